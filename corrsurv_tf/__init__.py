@@ -1,0 +1,1 @@
+"""Survival prediction from pathology slides and molecular profiles."""

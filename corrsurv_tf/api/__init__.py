@@ -1,0 +1,1 @@
+"""The verbs' jobs as Python functions, one module each."""

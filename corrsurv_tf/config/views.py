@@ -1,0 +1,38 @@
+"""One entry of `views`: a table, patches, slides or patch embeddings."""
+
+from typing import Self
+
+import pydantic
+
+from corrsurv_tf.config.section import Section, StudyPath
+from corrsurv_tf.config.tiling import TilingSettings
+
+COVARIATES = "covariates"
+
+
+class ViewSettings(Section):
+    table: StudyPath | None = None
+    """A table of features. Beside patches or slides, it is what the classical methods see."""
+    columns: tuple[str, ...] | None = None
+    """The table's features to keep. By default, all."""
+    categorical: tuple[str, ...] = ()
+    """The table's features that are words or codes."""
+    patches: StudyPath | None = None
+    """A `patches.csv` with the columns `patient_id` and `path`."""
+    slides: StudyPath | None = None
+    """A folder of slides, which are tiled once and cached."""
+    annotations: StudyPath | None = None
+    """A folder of annotations of those slides."""
+    tiling: TilingSettings = TilingSettings()
+    """How the slides become patches."""
+    encoder: str | None = None
+    """What turns patches into numbers: `cnn` (the paper's), or a frozen `hf://owner/model` or folder."""
+    embeddings: StudyPath | None = None
+    """A folder of per-slide HDF5 feature files from TRIDENT, CLAM or STAMP."""
+
+    @pydantic.model_validator(mode="after")
+    def _one_source(self) -> Self:
+        images = [source for source in (self.patches, self.slides, self.embeddings) if source]
+        if len(images) > 1 or not (images or self.table):
+            raise ValueError("give one of table, patches, slides or embeddings.")
+        return self

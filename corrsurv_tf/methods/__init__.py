@@ -1,0 +1,1 @@
+"""Every method, deep or classical, behind one interface. `registry` names them."""

@@ -1,0 +1,1 @@
+"""Benchmarks beside the peers. Each module has `run() -> Iterator[Row]`; `tools/run benchmark` calls them."""
