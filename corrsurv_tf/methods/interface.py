@@ -57,5 +57,5 @@ class Method(abc.ABC):
         self.views = views
 
     @abc.abstractmethod
-    def fit(self, cohort: Cohort, folders: Folders = Folders()) -> Fitted:  # noqa: B008
+    def fit(self, cohort: Cohort, folders: Folders = Folders()) -> Fitted:
         """Learns everything from `cohort`, whose patients may lack views, or an outcome."""
