@@ -65,6 +65,14 @@ def as_typed(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
+def cache_folder() -> Path:
+    """Where patches and features are kept between runs. It holds patient data, so only its owner reads it."""
+    caches = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache")
+    folder = Path(os.environ.get("CORRSURV_CACHE") or caches / "corrsurv").expanduser()
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return folder
+
+
 def digest(*parts: Any) -> str:
     """A short checksum of anything that JSON can hold."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:16]

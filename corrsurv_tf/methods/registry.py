@@ -61,6 +61,11 @@ class Choice:
     def entry(self) -> Entry:
         return METHODS[self.name]
 
+    def encoder(self, study: Study, view: str) -> str | None:
+        """The frozen encoder through which this method sees the patches of `view`, if any."""
+        named = study.views[view].encoder if self.entry.network and view in study.views else None
+        return None if named == "cnn" else named
+
     def build(self, study: Study) -> Method:
         if self.entry.network:
             start_tensorflow()
