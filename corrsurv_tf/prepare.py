@@ -1,0 +1,108 @@
+"""The one door to data for the verbs: a study's slides to patches to features, each step cached."""
+
+import dataclasses
+from collections.abc import Sequence
+
+import numpy as np
+
+from corrsurv_tf.cohort.cohort import StudyData
+from corrsurv_tf.cohort.contract import Contract, ViewContract
+from corrsurv_tf.cohort.views import EmbeddingView, PatchView, TableView, View
+from corrsurv_tf.config.study import Study
+from corrsurv_tf.config.tiling import TilingSettings
+from corrsurv_tf.config.views import COVARIATES, ViewSettings
+from corrsurv_tf.errors import InputError, examples
+from corrsurv_tf.methods.registry import PAPER, Choice, choose_all
+from corrsurv_tf.progress import log, progress
+
+
+def load(study: Study, labels: Sequence[str]) -> tuple[StudyData, list[Choice]]:
+    """Reads the study, and gives each view the form in which the methods named by `labels` see it."""
+    from corrsurv_tf.cohort.reading import read_study
+    from corrsurv_tf.cohort.summary import summary
+
+    choices = choose_all(labels, [*study.views, *([COVARIATES] if study.covariates else [])])
+    paper = any(label.strip().lower() == PAPER for label in labels)
+    data = read_study(tiled(study), complete=list(study.views)[:2] if paper else ())
+    log.info(summary(data))
+    views = {
+        name: _as_seen(study, name, view, [choice for choice in choices if name in choice.views])
+        for name, view in data.cohort.views.items()
+    }
+    return dataclasses.replace(data, cohort=dataclasses.replace(data.cohort, views=views)), choices
+
+
+def load_for_model(study: Study, contract: Contract, outcomes: bool) -> StudyData:
+    """Reads the study as a fitted model expects it. Slides are tiled as the model's own were."""
+    from corrsurv_tf.cohort.aligning import read_for_model
+
+    views = dict(study.views)
+    for name, view in study.views.items():
+        if view.slides and name in contract.views:
+            views[name] = _tiled_view(view, _as_trained(name, view.tiling, contract.views[name]))
+    return read_for_model(study.model_copy(update={"views": views}), contract, outcomes)
+
+
+def tiled(study: Study) -> Study:
+    """The study with every view of slides turned into a view of their patches."""
+    views = {
+        name: _tiled_view(view, view.tiling) if view.slides else view for name, view in study.views.items()
+    }
+    return study.model_copy(update={"views": views})
+
+
+def _tiled_view(view: ViewSettings, tiling: TilingSettings) -> ViewSettings:
+    from corrsurv_tf.slides.cached import cached_patches
+
+    view = view.model_copy(update={"tiling": tiling})
+    return view.model_copy(update={"patches": cached_patches(view), "slides": None, "annotations": None})
+
+
+def _as_trained(name: str, given: TilingSettings, expected: ViewContract) -> TilingSettings:
+    """The model's way of drawing patches, with what only the new study knows about its own slides."""
+    if expected.kind != "patches":
+        raise InputError(
+            f'View "{name}": the model takes {expected.kind}, and the study file names slides.\n'
+            "Make them from the slides in the way that the training ones were made, and name those instead."
+        )
+    trained = {"size": expected.size, "mpp": expected.mpp}
+    if expected.tiling:
+        trained = expected.tiling.model_dump(include={"size", "mpp", "per_slide", "seed"})
+        trained["labels"] = given.labels or expected.tiling.labels
+    elif expected.mpp is None and "mpp" not in given.model_fields_set:
+        raise InputError(
+            f'View "{name}": the model was trained on patches of unknown resolution.\n'
+            f"Give theirs in microns per pixel, for example: --set views.{name}.tiling.mpp=0.5"
+        )
+    return given.model_copy(update={key: value for key, value in trained.items() if value is not None})
+
+
+def _as_seen(study: Study, name: str, view: View, choices: list[Choice]) -> View:
+    """`view` with the table and the embeddings that `choices` need."""
+    if isinstance(view, TableView):
+        return view
+    if view.table is None and any(not choice.entry.network for choice in choices):
+        view = dataclasses.replace(view, table=_table_of(view))
+    encoders = {encoder for choice in choices if (encoder := choice.encoder(study, name))}
+    if isinstance(view, PatchView) and encoders:
+        from corrsurv_tf.features.pretrained import embed
+
+        if len(encoders) > 1:
+            raise InputError(
+                f'View "{name}": the methods need different encoders ({examples(sorted(encoders))}). '
+                "Run them one at a time."
+            )
+        (encoder,) = encoders
+        view = dataclasses.replace(view, encoder=encoder, embeddings=embed(view, encoder))
+    return view
+
+
+def _table_of(view: PatchView | EmbeddingView) -> TableView:
+    if isinstance(view, PatchView):
+        from corrsurv_tf.features.cellprofiler import patient_table
+
+        return patient_table(view)
+    means = np.full((len(view.files), view.width), np.nan, np.float32)
+    for patient in progress(np.flatnonzero(view.present), "Averaging embeddings", unit="patient"):
+        means[patient] = view.read(patient).mean(axis=0, dtype=np.float64)
+    return TableView(tuple(f"embedding_{index}" for index in range(view.width)), means)
