@@ -1,0 +1,103 @@
+"""Writing a Keras model as the next version of a SavedModel that TF Serving can run."""
+
+import errno
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from corrsurv_tf.cohort.contract import Contract
+from corrsurv_tf.runtime import start_tensorflow
+from corrsurv_tf.serving.batches import Tensors, input_shape, synthetic_batch
+from corrsurv_tf.serving.contracts import CONTRACT_FILE
+from corrsurv_tf.serving.folders import ASSETS, versions
+from corrsurv_tf.serving.rest import CONTRACT_SIGNATURE, DEFAULT_SIGNATURE
+from corrsurv_tf.serving.saved_model import SavedModel
+
+if TYPE_CHECKING:
+    import keras
+
+WARM_UP_FILE = "tf_serving_warmup_requests"
+
+
+def export_model(model: "keras.Model", contract: Contract, base: Path) -> Path:
+    """Adds a version under `base`, and returns its folder.
+
+    The version appears whole, and only once it has given the Keras model's answers on made-up patients.
+    """
+    start_tensorflow()
+    base.mkdir(parents=True, exist_ok=True)
+    batch = synthetic_batch(contract)
+    # Servers pass over a folder whose name is no number.
+    with tempfile.TemporaryDirectory(prefix=".partial-", dir=base) as scratch:
+        folder = Path(scratch) / "model"
+        _write_graph(model, contract, folder)
+        (folder / ASSETS).mkdir()
+        (folder / ASSETS / CONTRACT_FILE).write_text(contract.model_dump_json(indent=2), encoding="utf-8")
+        _write_warm_up(batch, folder / ASSETS / WARM_UP_FILE)
+        _check(model, SavedModel(folder), batch)
+        return _publish(folder, base)
+
+
+def _write_graph(model: "keras.Model", contract: Contract, folder: Path) -> None:
+    import tensorflow as tf
+
+    specs = [
+        tf.TensorSpec(input_shape(view), tf.string if view.kind == "patches" else tf.float32, name)
+        for name, view in contract.views.items()
+    ]
+
+    @tf.function(input_signature=specs, autograph=False)
+    def score(*views: tf.Tensor) -> dict[str, tf.Tensor]:
+        return dict(model(dict(zip(contract.views, views, strict=True)), training=False))
+
+    # TF Serving's REST API cannot call a signature with no input, and its batching wants a row out per row in.
+    @tf.function(input_signature=[tf.TensorSpec([None], tf.float32, "ignored")], autograph=False)
+    def describe(ignored: tf.Tensor) -> dict[str, tf.Tensor]:
+        return {"contract": tf.fill(tf.shape(ignored), contract.model_dump_json(indent=2))}
+
+    root = tf.Module()
+    root.weights = list(score.get_concrete_function().variables)
+    tf.saved_model.save(
+        root,
+        str(folder),
+        {DEFAULT_SIGNATURE: score, CONTRACT_SIGNATURE: describe},
+        tf.saved_model.SaveOptions(experimental_custom_gradients=False),
+    )
+
+
+def _write_warm_up(batch: Tensors, path: Path) -> None:
+    import tensorflow as tf
+    from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
+
+    record = PredictionLog()
+    request = record.predict_log.request
+    request.model_spec.signature_name = DEFAULT_SIGNATURE
+    for name, tensor in batch.items():
+        request.inputs[name].CopyFrom(tf.make_tensor_proto(tensor))
+    with tf.io.TFRecordWriter(str(path)) as writer:
+        writer.write(record.SerializeToString())
+
+
+def _check(model: "keras.Model", exported: SavedModel, batch: Tensors) -> None:
+    import tensorflow as tf
+
+    answers = exported.run(batch)
+    expected = model({name: tf.constant(tensor) for name, tensor in batch.items()}, training=False)
+    # Groups and percentiles are steep functions of the risk, where rounding alone could differ.
+    for name in ("risk", "survival", "views_used"):
+        if not np.allclose(answers[name], expected[name], rtol=1e-3, atol=1e-3, equal_nan=True):
+            raise RuntimeError(
+                f"The SavedModel's \"{name}\" is not the Keras model's, so it was not exported."
+            )
+
+
+def _publish(folder: Path, base: Path) -> Path:
+    while True:
+        version = base / str(max(versions(base), default=0) + 1)
+        try:
+            return folder.rename(version)
+        except OSError as error:
+            if error.errno not in (errno.ENOTEMPTY, errno.EEXIST):  # another export took this number first
+                raise
