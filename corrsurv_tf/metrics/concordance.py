@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from corrsurv_tf.metrics.arrays import as_outcomes, per_patient
+from corrsurv_tf.metrics.kaplan_meier import uncensored
 
 
 class Pairs(NamedTuple):
@@ -26,6 +27,21 @@ def concordance_index(time: ArrayLike, event: ArrayLike, risk: ArrayLike) -> flo
     """
     pairs = count_pairs(time, event, risk)
     return _share(pairs.concordant.sum(), pairs.comparable.sum())
+
+
+def uno_concordance(time: ArrayLike, event: ArrayLike, risk: ArrayLike, until: float = np.inf) -> float:
+    """Uno's C (2011) over the events up to `until`. Its weights undo the effect of censoring on Harrell's."""
+    pairs = count_pairs(time, event, risk)
+    weight = (pairs.time <= until) / uncensored(time, event).before(pairs.time) ** 2
+    return _share(weight @ pairs.concordant, weight @ pairs.comparable)
+
+
+def concordance_within(time: np.ndarray, event: np.ndarray, risk: np.ndarray, stratum: np.ndarray) -> float:
+    """Harrell's C over the pairs of patients who share a stratum."""
+    masks = (stratum == each for each in np.unique(stratum))
+    counted = [count_pairs(time[mask], event[mask], risk[mask]) for mask in masks]
+    concordant = sum(pairs.concordant.sum() for pairs in counted)
+    return _share(concordant, sum(pairs.comparable.sum() for pairs in counted))
 
 
 def count_pairs(time: ArrayLike, event: ArrayLike, risk: ArrayLike) -> Pairs:
