@@ -1,6 +1,7 @@
 """Writing a Keras model as the next version of a SavedModel that TF Serving can run."""
 
 import errno
+import logging
 import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -43,6 +44,8 @@ def export_model(model: "keras.Model", contract: Contract, base: Path) -> Path:
 def _write_graph(model: "keras.Model", contract: Contract, folder: Path) -> None:
     import tensorflow as tf
 
+    # TensorFlow warns that it renames an input with a hyphen, but the signature keeps the name.
+    logging.getLogger("absl").setLevel(logging.ERROR)
     specs = [
         tf.TensorSpec(input_shape(view), tf.string if view.kind == "patches" else tf.float32, name)
         for name, view in contract.views.items()
@@ -50,7 +53,13 @@ def _write_graph(model: "keras.Model", contract: Contract, folder: Path) -> None
 
     @tf.function(input_signature=specs, autograph=False)
     def score(*views: tf.Tensor) -> dict[str, tf.Tensor]:
-        return dict(model(dict(zip(contract.views, views, strict=True)), training=False))
+        # TF Serving checks no shapes, and a table with one column too many would otherwise get a risk.
+        inputs = {
+            spec.name: tf.ensure_shape(view, spec.shape) for spec, view in zip(specs, views, strict=True)
+        }
+        for view in views[1:]:
+            tf.debugging.assert_equal(tf.shape(view)[0], tf.shape(views[0])[0], "Inputs differ in patients.")
+        return dict(model(inputs, training=False))
 
     # TF Serving's REST API cannot call a signature with no input, and its batching wants a row out per row in.
     @tf.function(input_signature=[tf.TensorSpec([None], tf.float32, "ignored")], autograph=False)

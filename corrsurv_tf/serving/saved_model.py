@@ -1,5 +1,6 @@
 """One SavedModel, run as TF Serving runs it: a session on its graph, with no Keras and none of our layers."""
 
+import copy
 from pathlib import Path
 
 from google.protobuf.message import DecodeError
@@ -28,9 +29,8 @@ class SavedModel:
                 graph = tf.compat.v1.saved_model.load(self._session, ["serve"], str(folder))
         except (OSError, ValueError, RuntimeError, DecodeError, tf.errors.OpError) as error:
             raise InputError(f"{folder}: the model's files are damaged. Export or copy it again.") from error
-        self.signatures = {
-            name: type(s).FromString(s.SerializeToString()) for name, s in graph.signature_def.items()
-        }
+        # Copies, which let go of the graph's definition.
+        self.signatures = {name: copy.deepcopy(each) for name, each in graph.signature_def.items()}
 
     def run(self, inputs: Tensors, signature: str = DEFAULT_SIGNATURE) -> Tensors:
         """Safe to call from several threads at once."""
@@ -43,5 +43,5 @@ class SavedModel:
         except self._invalid_argument as error:
             # TensorFlow's own message can quote the request.
             raise RequestError(
-                "The model refused its input. Is a patch damaged, or of another size?"
+                "The model refused its input: a patch is damaged, or the inputs differ in patients."
             ) from error

@@ -11,9 +11,13 @@ from corrsurv_tf.cohort.contract import Contract
 from corrsurv_tf.errors import InputError, examples
 from corrsurv_tf.progress import progress
 from corrsurv_tf.serving.batches import Tensors, batch_rows, tensors
+from corrsurv_tf.serving.client import RemoteModel
 from corrsurv_tf.serving.folders import model_versions
 from corrsurv_tf.serving.rest import RequestError
 from corrsurv_tf.serving.saved_model import SavedModel
+
+TIMEOUT = 120.0
+"""Seconds to wait for a server to score one batch."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,8 +41,12 @@ class Scorer:
         return {name: np.concatenate([answer[name] for answer in answers]) for name in answers[0]}
 
 
-def open_model(path_or_url: str | Path) -> Scorer:
+def open_model(path_or_url: str | Path, timeout: float = TIMEOUT) -> Scorer:
     """Opens a run folder, a base path (its newest version), a SavedModel, or a served model's URL."""
-    folders = model_versions(Path(path_or_url).expanduser())
-    model = SavedModel(folders[max(folders)])
+    model: RemoteModel | SavedModel
+    if "://" in str(path_or_url):
+        model = RemoteModel(str(path_or_url), timeout)
+    else:
+        folders = model_versions(Path(path_or_url).expanduser())
+        model = SavedModel(folders[max(folders)])
     return Scorer(model.contract, model.run)

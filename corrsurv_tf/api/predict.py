@@ -1,0 +1,82 @@
+"""Scoring a study's patients with a trained model."""
+
+import filecmp
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from corrsurv_tf import outputs, prepare
+from corrsurv_tf.cohort.cohort import Cohort
+from corrsurv_tf.cohort.contract import Contract
+from corrsurv_tf.config.study import Study
+from corrsurv_tf.errors import InputError, examples
+from corrsurv_tf.progress import log
+from corrsurv_tf.serving.batches import Tensors
+from corrsurv_tf.serving.drift import far_outside
+from corrsurv_tf.serving.scoring import TIMEOUT, open_model
+
+
+def predict(
+    model: str | Path,
+    study: Study,
+    output: Path | None = None,
+    overwrite: bool = False,
+    timeout: float = TIMEOUT,
+) -> pd.DataFrame:
+    """A row for everyone in the study's views, also written to the CSV file `output` if there is one.
+
+    Args:
+        model: a run folder, a base path, a SavedModel, or a served model's URL.
+        timeout: the seconds to wait for a server to score one batch.
+    """
+    if output and output.exists() and not output.is_file():
+        raise InputError(f"{output}: the output of predict is a file, such as {output / 'risks.csv'}.")
+    scorer = open_model(model, timeout)
+    data = prepare.load_for_model(study, scorer.contract, outcomes=False)
+    for note in data.notes:
+        log.info(note)
+    table = _table(scorer.contract, data.cohort, scorer.score(data.cohort))
+    if len(unscored := table.patient_id[table.risk.isna()]):
+        log.warning(f"No risk for {len(unscored)} with none of the model's views: {examples(unscored, 20)}.")
+    if scorer.contract.simulated:
+        log.warning("This model was trained on simulated patients, and says nothing about real ones.")
+    if output:
+        _write(output, table, overwrite)
+    return table
+
+
+def _table(contract: Contract, cohort: Cohort, scores: Tensors) -> pd.DataFrame:
+    outside, sentences = far_outside(contract, cohort)
+    for sentence in sentences:
+        log.warning(sentence)
+    horizons = [np.format_float_positional(horizon, trim="-") for horizon in contract.horizons]
+    return pd.DataFrame(
+        {
+            "patient_id": cohort.patients,
+            "risk": scores["risk"],
+            "views_used": _view_names(contract, scores["views_used"] > 0),
+            "group": np.array([*contract.groups, ""], object)[scores["group"]],
+            **{f"survival_{horizon}": scores["survival"][:, at] for at, horizon in enumerate(horizons)},
+            **{name: scores[name] for name in ("percentile", "disagreement") if name in scores},
+            "far_from_training": _view_names(contract, outside),
+            **({"simulated": 1} if contract.simulated else {}),
+        }
+    )
+
+
+def _view_names(contract: Contract, chosen: np.ndarray) -> np.ndarray:
+    """bool [patients, views] as text, such as "image+rppa"."""
+    patterns, index = np.unique(chosen, axis=0, return_inverse=True)
+    names = np.array(list(contract.views))
+    return np.array(["+".join(names[pattern]) for pattern in patterns], object)[index]
+
+
+def _write(output: Path, table: pd.DataFrame, overwrite: bool) -> None:
+    with outputs.replacing(output) as scratch:
+        outputs.write_csv(scratch, table)
+        occupied = not overwrite and output.exists() and output.stat().st_size
+        if occupied and not filecmp.cmp(scratch, output, shallow=False):
+            raise InputError(
+                f"{output}: already holds something else.\nChoose another file, or replace it with --overwrite."
+            )
