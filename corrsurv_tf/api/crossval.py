@@ -9,14 +9,15 @@ from corrsurv_tf.config.study import Study
 from corrsurv_tf.config.views import COVARIATES
 from corrsurv_tf.evaluation.crossval import cross_validate, identity
 from corrsurv_tf.evaluation.fitting import FOLDERS
-from corrsurv_tf.evaluation.results import CLINICAL, CrossValidation
+from corrsurv_tf.evaluation.results import CLINICAL, CrossValidation, is_clinical
 from corrsurv_tf.methods.registry import DEFAULT, PAPER, choose
+from corrsurv_tf.reporting import report, tables
 
 DEFAULT_METHODS = (DEFAULT, "ridge_cox")
 _RESULTS = (
     *FOLDERS,
     *("config.yaml", "folds.csv", "predictions.csv", "scores.csv", "within.csv"),
-    *("summary.csv", "summary.md", "summary.tex", "report.html", "figures"),
+    *("summary.csv", "summary.md", "summary.tex", *report.FILES),
 )
 
 
@@ -29,7 +30,7 @@ def crossval(
     """
     labels = [label for label in map(str.strip, methods) if label] or list(DEFAULT_METHODS)
     data, choices = prepare.load(study, labels)
-    if study.covariates and not any((each.name, each.views) == (CLINICAL, (COVARIATES,)) for each in choices):
+    if study.covariates and not any(map(is_clinical, choices)):
         choices.append(choose(CLINICAL, [COVARIATES]))
     # Table 1 ends with the paper's own method, which its other rows are there to be compared with.
     reference = "deepcorrsurv" if labels[0].lower() == PAPER else None
@@ -52,3 +53,8 @@ def _write(result: CrossValidation, output: Path) -> None:
     outputs.write_csv(output / "predictions.csv", result.predictions)
     outputs.write_csv(output / "scores.csv", result.scores)
     outputs.write_csv(output / "summary.csv", result.summary)
+    outputs.write_csv(output / "within.csv", result.within)
+    shown = tables.crossval_tables(result)
+    outputs.write_text(output / "summary.md", "\n\n".join(table.markdown() for table in shown) + "\n")
+    outputs.write_text(output / "summary.tex", "\n\n".join(table.latex() for table in shown) + "\n")
+    report.write_crossval_report(output, result)

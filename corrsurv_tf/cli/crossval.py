@@ -22,8 +22,10 @@ common.define_output(FLAGS, "The folder for the results. Default: one under runs
 
 def main() -> int:
     from corrsurv_tf.api.crossval import crossval
+    from corrsurv_tf.reporting.terminal import crossval_text
 
     output = common.output_folder(FLAGS, "crossval")
     result = crossval(common.study(FLAGS), FLAGS.methods or (), output, FLAGS.overwrite)
-    print(result.summary.iloc[:, :5].to_string(index=False))
+    print(crossval_text(result))
+    print(f"\nThe results are in {output}")
     return 1 if result.failed else 0

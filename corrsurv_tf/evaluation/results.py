@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,8 +10,9 @@ from corrsurv_tf.cohort.cohort import StudyData
 from corrsurv_tf.config.study import Study
 from corrsurv_tf.config.views import COVARIATES
 from corrsurv_tf.evaluation.folds import Fold
-from corrsurv_tf.evaluation.scores import Predictions, resamples, score
+from corrsurv_tf.evaluation.scores import Predictions, Tested, resamples, score
 from corrsurv_tf.evaluation.timeline import Timeline
+from corrsurv_tf.evaluation.within import breakdown
 from corrsurv_tf.methods.registry import Choice
 from corrsurv_tf.metrics import concordance_index
 from corrsurv_tf.metrics.intervals import Estimate, holm, over_folds, over_resamples
@@ -26,13 +26,6 @@ class MethodResult:
     choice: Choice
     predictions: dict[Fold, Predictions] = dataclasses.field(default_factory=dict)
     failures: dict[Fold, str] = dataclasses.field(default_factory=dict)
-
-
-class Tested(NamedTuple):
-    """The test patients of one fold, as rows of the cohort, and one method's predictions for them."""
-
-    rows: np.ndarray
-    predicted: Predictions
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -59,10 +52,7 @@ class CrossValidation:
     @property
     def clinical(self) -> str | None:
         """The label of the Cox model of the covariates alone, if it was run."""
-        choices = (method.choice for method in self.methods.values())
-        return next(
-            (each.label for each in choices if (each.name, each.views) == (CLINICAL, (COVARIATES,))), None
-        )
+        return next((label for label, method in self.methods.items() if is_clinical(method.choice)), None)
 
     @functools.cached_property
     def test_to_train(self) -> float:
@@ -128,15 +118,21 @@ class CrossValidation:
                 found = [
                     Estimate() if each == other else self.difference(each, other) for each in self.methods
                 ]
-                table = table.join(pd.DataFrame([_columns(name, each) for each in found]))
+                table = table.join(pd.DataFrame([each.columns(name) for each in found]))
                 table[f"{name}_p_holm"] = holm(np.array([each.p for each in found]))
         return table.assign(reference=self.reference, simulated=self.study.simulated)
+
+    @functools.cached_property
+    def within(self) -> pd.DataFrame:
+        """The C-index within the levels of each of `columns`: see `within.breakdown`."""
+        tested = {label: self.tested(label) for label in self.methods}
+        return breakdown(self.data.cohort, self.columns, tested, self.folds, self.test_to_train)
 
     def _summarise(self, label: str) -> dict[str, object]:
         scores = self.scores[self.scores["method"] == label]
         row = {"method": label, "c_index": scores["c_index"].mean(), "sd": scores["c_index"].std()}
         for measure in _MEASURES:
-            row |= _columns(measure, self.estimate(label, measure))
+            row |= self.estimate(label, measure).columns(measure)
         status = scores["status"]
         return row | {
             "folds": (status == "ok").sum(),
@@ -157,5 +153,5 @@ class CrossValidation:
         return resampled
 
 
-def _columns(name: str, estimate: Estimate) -> dict[str, float]:
-    return {name: estimate.value, f"{name}_low": estimate.low, f"{name}_high": estimate.high}
+def is_clinical(choice: Choice) -> bool:
+    return (choice.name, choice.views) == (CLINICAL, (COVARIATES,))

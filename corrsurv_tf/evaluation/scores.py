@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,6 +24,13 @@ class Predictions:
     def take(self, rows: np.ndarray) -> "Predictions":
         survival = None if self.survival is None else self.survival[rows]
         return Predictions(self.risk[rows], self.group[rows], survival, self.details)
+
+
+class Tested(NamedTuple):
+    """Patients, as rows of their cohort, and the predictions of one model that never saw them."""
+
+    rows: np.ndarray
+    predicted: Predictions
 
 
 def score(

@@ -38,10 +38,12 @@ def uno_concordance(time: ArrayLike, event: ArrayLike, risk: ArrayLike, until: f
 
 def concordance_within(time: np.ndarray, event: np.ndarray, risk: np.ndarray, stratum: np.ndarray) -> float:
     """Harrell's C over the pairs of patients who share a stratum."""
-    masks = (stratum == each for each in np.unique(stratum))
-    counted = [count_pairs(time[mask], event[mask], risk[mask]) for mask in masks]
-    concordant = sum(pairs.concordant.sum() for pairs in counted)
-    return _share(concordant, sum(pairs.comparable.sum() for pairs in counted))
+    stratum, time, risk = (np.unique(each, return_inverse=True)[1] for each in (stratum, time, risk))
+    # Each stratum is moved later and higher than the last, so that no pair across strata is concordant.
+    shift = stratum * len(time)
+    concordant = count_pairs(time + shift, event, risk + shift).concordant.sum()
+    all_tied = count_pairs(time + shift, event, shift).concordant.sum()
+    return _share(concordant, 2 * all_tied)
 
 
 def count_pairs(time: ArrayLike, event: ArrayLike, risk: ArrayLike) -> Pairs:

@@ -16,6 +16,9 @@ class Estimate:
     p: float = np.nan
     """Two-sided, against a true value of 0."""
 
+    def columns(self, name: str) -> dict[str, float]:
+        return {name: self.value, f"{name}_low": self.low, f"{name}_high": self.high}
+
     def share(self) -> "Estimate":
         """For a quantity that lies between 0 and 1."""
         return Estimate(self.value, float(np.clip(self.low, 0, 1)), float(np.clip(self.high, 0, 1)))

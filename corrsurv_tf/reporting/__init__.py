@@ -1,0 +1,1 @@
+"""Results as people read them: plain words, tables, figures and the HTML report."""
