@@ -1,0 +1,1 @@
+"""Patches to numbers: CellProfiler measurements and pretrained encoders, each cached by patch content."""
