@@ -35,7 +35,7 @@ def test_derivatives_match_finite_differences(drawn):
     x = np.column_stack([risk, time])
     np.testing.assert_allclose(gradient, optimize.approx_fprime(risk, likelihood.loss), atol=1e-5)
     np.testing.assert_allclose(likelihood.expected(risk), gradient + event, atol=1e-12)
-    np.testing.assert_allclose(likelihood.hessian(risk), hessian, atol=1e-5)
+    np.testing.assert_allclose(likelihood.hessian(risk), np.atleast_2d(hessian), atol=1e-5)
     np.testing.assert_allclose(likelihood.information(risk, x), x.T @ likelihood.hessian(risk) @ x, atol=1e-9)
 
 
