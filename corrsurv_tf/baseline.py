@@ -19,10 +19,12 @@ class Baseline:
     quantiles: np.ndarray
     """The training patients' risks at evenly spaced probabilities from 0 to 1."""
 
+    def hazard(self, times: Sequence[float] | np.ndarray) -> np.ndarray:
+        return np.interp(times, self.times, self.cumulative_hazard)
+
     def survival(self, risk: np.ndarray, times: Sequence[float] | np.ndarray) -> np.ndarray:
         """[patients, times]: exp(-H(t) exp(risk))."""
-        hazard = np.interp(times, self.times, self.cumulative_hazard)
-        return np.exp(-np.outer(np.exp(np.minimum(risk, 50)), hazard))
+        return np.exp(-np.outer(np.exp(np.minimum(risk, 50)), self.hazard(times)))
 
     def percentile(self, risk: np.ndarray) -> np.ndarray:
         return np.interp(risk, self.quantiles, np.linspace(0, 100, len(self.quantiles)))

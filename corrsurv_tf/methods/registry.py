@@ -31,7 +31,7 @@ def _network(name: str, takes: Callable[[list[str]], list[str]], least_views: in
 
 
 METHODS = {
-    DEFAULT: Entry("corrsurv:CorrSurv", network=True, exportable=True),
+    DEFAULT: Entry("paper:DeepCorrSurv", network=True, exportable=True),
     "deepcorrsurv": _network("DeepCorrSurv", lambda views: views[:2], least_views=2),
     "deepcorr_deepsurv": _network("DeepCorrDeepSurv", lambda views: views[:2], least_views=2),
     "cnn_surv": _network("CoxNetwork", lambda views: views[:1]),
@@ -63,13 +63,17 @@ class Choice:
 
     def encoder(self, study: Study, view: str) -> str | None:
         """The frozen encoder through which this method sees the patches of `view`, if any."""
-        named = study.views[view].encoder if self.entry.network and view in study.views else None
-        return None if named == "cnn" else named
+        return frozen_encoder(study, view, None) if self.entry.network else None
 
     def build(self, study: Study) -> Method:
         if self.entry.network:
             start_tensorflow()
         return pkgutil.resolve_name(f"{__package__}.{self.entry.target}")(study, self.views)
+
+
+def frozen_encoder(study: Study, view: str, default: str | None) -> str | None:
+    named = (study.views[view].encoder if view in study.views else None) or default
+    return None if named == "cnn" else named
 
 
 def choose(label: str, available: Sequence[str]) -> Choice:

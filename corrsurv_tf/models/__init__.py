@@ -1,0 +1,1 @@
+"""Keras functional models, built from our layers."""

@@ -1,0 +1,45 @@
+"""A trained network, its output, and the one model from raw views to answers that joins them."""
+
+import dataclasses
+
+import keras
+import numpy as np
+from keras import ops
+
+from corrsurv_tf.baseline import Baseline
+from corrsurv_tf.layers.output import Combine, Prognosis
+from corrsurv_tf.models.network import Network
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Mixture:
+    """The weights of a `Combine` layer."""
+
+    patterns: np.ndarray
+    """bool [patterns, views], smallest first."""
+    shares: np.ndarray
+    """[patterns, parts]."""
+    offsets: np.ndarray
+    """[patterns, members]."""
+
+    def __call__(self, scores: object, present: object) -> keras.KerasTensor:
+        """Each member's risk [patients, members], from arrays or from a model's tensors."""
+        layer = Combine(len(self.patterns))
+        layer.build([np.shape(scores), np.shape(present)])
+        layer.set_weights([self.patterns.astype(np.float32), self.shares, self.offsets])
+        return layer([scores, present])
+
+
+def whole_model(
+    network: Network, mixture: Mixture, baseline: Baseline, horizons: tuple[float, ...]
+) -> keras.Model:
+    served = {
+        branch.name: branch.serve(network.fronts[branch.name], network.encoders[branch.name])
+        for branch in network.architecture.branches
+    }
+    present = ops.concatenate([view.present for view in served.values()], axis=1)
+    embeddings = {name: view.embedding for name, view in served.items()}
+    owners = {name: view.owner for name, view in served.items() if view.owner is not None}
+    _, scores = network.head(embeddings, owners, present)
+    outputs = Prognosis.of(baseline, horizons)([mixture(scores, present), present])
+    return keras.Model({name: view.input for name, view in served.items()}, outputs)

@@ -1,0 +1,1 @@
+"""tf.data pipelines, strategies, the one training loop, checkpoints and TensorBoard."""

@@ -1,0 +1,47 @@
+"""A stage's live curves and settings for TensorBoard. They name no patient and no path."""
+
+import shutil
+from pathlib import Path
+
+import tensorflow as tf
+import yaml
+
+from corrsurv_tf.config.study import Study
+from corrsurv_tf.errors import InputError
+
+_TAGS = {
+    "loss": "{stage}/loss",
+    "validation_loss": "{stage}/validation_loss",
+    "validation_c_index": "survival/validation_c_index",
+    "validation_correlation": "{stage}/validation_correlation",
+    "effective_rank": "{stage}/effective_rank",
+}
+
+
+class Board:
+    def __init__(self, folder: Path, stage: str, study: Study, resolved: dict[str, object]) -> None:
+        """`resolved` holds the values that this stage chose for the settings that the study left open."""
+        self._folder, self._stage, self._shown = folder / stage, stage, 0
+        self._prefix = "simulated_" if study.simulated else ""
+        shutil.rmtree(self._folder, ignore_errors=True)  # a resumed stage shows its whole history again
+        self._writer = tf.summary.create_file_writer(str(self._folder), max_queue=1000, flush_millis=2000)
+        settings = study.model_dump(mode="json", include={"seed", "simulated", "model", "training"})
+        settings["training"] |= resolved
+        with self._writer.as_default(step=0):
+            tf.summary.text("settings", f"```\n{yaml.safe_dump(settings, sort_keys=False)}```")
+
+    def show(self, history: dict[str, list], flush: bool) -> None:
+        """Adds the validations that are new in `history`."""
+        try:
+            for index in range(self._shown, len(history["epoch"])):
+                with self._writer.as_default(step=history["epoch"][index]):
+                    for name, tag in _TAGS.items():
+                        if name in history and history[name][index] is not None:
+                            tf.summary.scalar(
+                                self._prefix + tag.format(stage=self._stage), history[name][index]
+                            )
+            self._shown = len(history["epoch"])
+            if flush:
+                self._writer.flush()
+        except tf.errors.OpError as error:
+            raise InputError(f"{self._folder}: could not be written ({error.message}).") from None
