@@ -39,7 +39,7 @@ def load_for_model(study: Study, contract: Contract, outcomes: bool) -> StudyDat
     views = dict(study.views)
     for name, view in study.views.items():
         if view.slides and name in contract.views:
-            views[name] = _tiled_view(view, _as_trained(name, view.tiling, contract.views[name]))
+            views[name] = _tiled_view(view, _as_trained(name, view, contract.views[name]))
     return read_for_model(study.model_copy(update={"views": views}), contract, outcomes)
 
 
@@ -52,29 +52,37 @@ def tiled(study: Study) -> Study:
 
 
 def _tiled_view(view: ViewSettings, tiling: TilingSettings) -> ViewSettings:
-    from corrsurv_tf.slides.cached import cached_patches
+    from corrsurv_tf.slides.tiling import Job, cached_patches
 
-    view = view.model_copy(update={"tiling": tiling})
-    return view.model_copy(update={"patches": cached_patches(view), "slides": None, "annotations": None})
+    assert view.slides
+    patches = cached_patches(Job(view.slides, view.annotations, tiling))
+    return view.model_copy(update={"patches": patches, "tiling": tiling, "slides": None, "annotations": None})
 
 
-def _as_trained(name: str, given: TilingSettings, expected: ViewContract) -> TilingSettings:
+def _as_trained(name: str, view: ViewSettings, expected: ViewContract) -> TilingSettings:
     """The model's way of drawing patches, with what only the new study knows about its own slides."""
     if expected.kind != "patches":
         raise InputError(
             f'View "{name}": the model takes {expected.kind}, and the study file names slides.\n'
             "Make them from the slides in the way that the training ones were made, and name those instead."
         )
-    trained = {"size": expected.size, "mpp": expected.mpp}
-    if expected.tiling:
-        trained = expected.tiling.model_dump(include={"size", "mpp", "per_slide", "seed"})
-        trained["labels"] = given.labels or expected.tiling.labels
-    elif expected.mpp is None and "mpp" not in given.model_fields_set:
-        raise InputError(
-            f'View "{name}": the model was trained on patches of unknown resolution.\n'
-            f"Give theirs in microns per pixel, for example: --set views.{name}.tiling.mpp=0.5"
+    if expected.tiling is None:
+        if expected.mpp is None and "mpp" not in view.tiling.model_fields_set:
+            raise InputError(
+                f'View "{name}": the model was trained on patches of unknown resolution.\n'
+                f"Give theirs in microns per pixel, for example: --set views.{name}.tiling.mpp=0.5"
+            )
+        return view.tiling.model_copy(update={"size": expected.size, "mpp": expected.mpp or view.tiling.mpp})
+    # Other pathologists use other words for the same regions.
+    own_labels = view.tiling.model_dump(include={"labels", "exclude"}, exclude_defaults=True)
+    trained = expected.tiling.drawing() | own_labels
+    if expected.tiling.labels and not view.annotations:
+        log.warning(
+            f'View "{name}": the model learned from regions labelled {examples(expected.tiling.labels)}. '
+            "These slides have no annotations, so their patches come from all the tissue."
         )
-    return given.model_copy(update={key: value for key, value in trained.items() if value is not None})
+        trained["labels"] = ()
+    return view.tiling.model_copy(update=trained)
 
 
 def _as_seen(study: Study, name: str, view: View, choices: list[Choice]) -> View:

@@ -1,0 +1,1 @@
+"""Whole slides and pathologists' annotations to patches. Nothing here imports TensorFlow."""
