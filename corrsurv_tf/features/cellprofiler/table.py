@@ -1,0 +1,93 @@
+"""Measuring a cohort's patches on all cores, each once, and averaging them per patient."""
+
+import importlib.metadata
+from pathlib import Path
+
+import cv2
+import joblib
+import numpy as np
+from PIL import Image
+
+from corrsurv_tf.cohort.views import PatchView, TableView
+from corrsurv_tf.errors import InputError, examples
+from corrsurv_tf.features.cache import content_key, recipe_folder, unreadable
+from corrsurv_tf.features.cellprofiler.measurements import COLUMNS, measure_patch
+from corrsurv_tf.features.cellprofiler.segmentation import likely_resolution
+from corrsurv_tf.features.cellprofiler.stains import separate
+from corrsurv_tf.outputs import replacing
+from corrsurv_tf.progress import log, progress
+
+_RECIPE = 1
+"""Raise this whenever a patch's row changes."""
+_COARSEST_MPP = 4.0
+_RESOLUTION_SAMPLE = 24
+_PATCHES_PER_WORKER = 16
+"""Fewer patches are done sooner than a worker starts."""
+
+
+def patient_table(view: PatchView) -> TableView:
+    """The mean over each patient's patches. A patch is cached as soon as it is measured."""
+    values = np.full((len(view.paths), len(COLUMNS)), np.nan, np.float32)
+    patches = [path for paths in view.paths for path in paths]
+    if patches:
+        files = _measure(patches, view.size, view.mpp or _estimate_mpp(patches, view.size))
+        for patient in np.flatnonzero(view.present):
+            rows = np.ma.masked_invalid([np.load(files[path]) for path in view.paths[patient]])
+            values[patient] = rows.mean(axis=0).filled(np.nan)
+    empty = view.present & np.isnan(values[:, COLUMNS.index("Mean_Nuclei_AreaShape_Area")])
+    if empty.any():
+        log.warning(
+            f"No nuclei were found for {empty.sum()} of {view.present.sum()} patients, whose measurements are "
+            f"blank. Look at {examples((view.paths[patient][0] for patient in np.flatnonzero(empty)), 3)}."
+        )
+    return TableView(COLUMNS, values)
+
+
+def _measure(patches: list[Path], size: int, mpp: float) -> dict[Path, Path]:
+    """The cache file that holds each patch's row."""
+    if mpp > _COARSEST_MPP:
+        raise InputError(
+            f"{patches[0].parent}: at {mpp:g} microns per pixel the patches show no nuclei to measure.\n"
+            "Tile at a finer resolution, such as 0.5."
+        )
+    folder = recipe_folder(
+        "cellprofiler", _RECIPE, importlib.metadata.version("cp-measure"), size, float(mpp)
+    )
+    files = {path: folder / f"{content_key([path])}.npy" for path in patches}
+    left = {file: path for path, file in files.items() if not file.exists()}
+    if left:
+        log.info(f"Measuring nuclei and cells in {len(left)} patches.")
+        workers = min(joblib.cpu_count(), 1 + len(left) // _PATCHES_PER_WORKER)
+        jobs = (joblib.delayed(_measure_into)(file, path, size, mpp) for file, path in left.items())
+        done = joblib.Parallel(workers, return_as="generator_unordered")(jobs)
+        for _ in progress(done, "Measuring", len(left), unit="patch"):
+            pass
+    return files
+
+
+def _measure_into(file: Path, patch: Path, size: int, mpp: float) -> None:
+    cv2.setNumThreads(1)  # the workers already fill the cores
+    row = measure_patch(_open(patch, size), mpp)
+    with replacing(file) as scratch:
+        np.save(scratch, row)
+
+
+def _estimate_mpp(patches: list[Path], size: int) -> float:
+    """One value for all patches: estimating each would erase real differences in the size of nuclei."""
+    sample = sorted(patches)[:: 1 + len(patches) // _RESOLUTION_SAMPLE]
+    mpp = likely_resolution([separate(np.asarray(_open(path, size))) for path in sample])
+    log.warning(
+        f"The patches state no resolution. By the size of their nuclei it is about {mpp:g} microns per pixel.\n"
+        "If you know it, give it in a column `mpp` of the list of patches."
+    )
+    return mpp
+
+
+def _open(patch: Path, size: int) -> Image.Image:
+    try:
+        with Image.open(patch, formats=("JPEG", "PNG")) as image:
+            if image.size == (size, size):
+                return image.convert("RGB")
+    except (OSError, Image.DecompressionBombError):
+        pass
+    raise unreadable(patch, size)
