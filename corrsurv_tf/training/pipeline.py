@@ -102,11 +102,11 @@ class Pipeline:
         return Feed(_iterator(batches), chunks)
 
     def _rows(self, step: tf.Tensor) -> tf.Tensor:
-        rows, steps = tf.constant(self.plan.rows), self.plan.steps_per_epoch
+        rows, count, steps = tf.constant(self.plan.rows), len(self.plan.rows), self.plan.steps_per_epoch
         if self.plan.training and steps > 1:
-            order = tf.random.stateless_uniform(rows.shape, key(self.plan.seed, ORDER, step // steps))
+            order = tf.random.stateless_uniform([count], key(self.plan.seed, ORDER, step // steps))
             rows = tf.gather(rows, tf.argsort(order, stable=True))
-        return rows[step % steps * len(rows) // steps : (step % steps + 1) * len(rows) // steps]
+        return rows[step % steps * count // steps : (step % steps + 1) * count // steps]
 
     def _draw(self, name: str, step: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """The step's patches, and their owners. A patient's are evenly spaced, from a random start."""
