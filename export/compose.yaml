@@ -1,7 +1,7 @@
 # corrsurv export --model RUN --output export/models/corrsurv
 # docker compose -f export/compose.yaml up
 #
-# CORRSURV_MODEL names another base path. CORRSURV_BATCHING=true suits models whose views are all tables.
+# The environment variable CORRSURV_MODEL names another base path, as an absolute path.
 services:
   corrsurv:
     image: tensorflow/serving:2.20.0
@@ -11,16 +11,12 @@ services:
       - --rest_api_timeout_in_ms=120000
       - --model_config_file=/config/models.config
       - --monitoring_config_file=/config/monitoring.config
-      - --enable_batching=${CORRSURV_BATCHING:-false}
-      # TF Serving refuses to start when it is given batching settings with batching off.
-      - --batching_parameters_file=${CORRSURV_BATCHING:+/config/batching.config}
     ports:
       # The server has no authentication, so only this machine may reach it.
-      - 127.0.0.1:8501:8501
+      - "127.0.0.1:8501:8501"
     volumes:
       - ${CORRSURV_MODEL:-./models/corrsurv}:/models/corrsurv:ro
       - ./models.config:/config/models.config:ro
-      - ./batching.config:/config/batching.config:ro
       - ./monitoring.config:/config/monitoring.config:ro
     security_opt:
       - no-new-privileges:true

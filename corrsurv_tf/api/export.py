@@ -11,7 +11,7 @@ from corrsurv_tf.serving.folders import GRAPH_FILE
 
 
 def export(run: Path, base: Path) -> Path:
-    """Writes the model in `run`, a folder of `train`, as the next version under `base`. Returns its folder."""
+    """Writes the model of `train`'s folder `run` as the next version under `base`. Returns its folder."""
     folder = run.parent if run.suffix == ".keras" else run
     model_file, contract_file = folder / "model.keras", folder / CONTRACT_FILE
     for file in (model_file, contract_file):
@@ -32,6 +32,6 @@ def export(run: Path, base: Path) -> Path:
         model = keras.saving.load_model(model_file, compile=False, safe_mode=True)
     except (ValueError, TypeError, KeyError, OSError, zipfile.BadZipFile) as error:
         raise InputError(
-            f"{model_file}: is damaged, or holds code or layers that are not corrsurv's. Train or copy it again."
+            f"{model_file}: is damaged, or holds code that is not corrsurv's. Train or copy it again."
         ) from error
     return export_model(model, contract, base)

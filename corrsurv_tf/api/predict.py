@@ -78,5 +78,5 @@ def _write(output: Path, table: pd.DataFrame, overwrite: bool) -> None:
         occupied = not overwrite and output.exists() and output.stat().st_size
         if occupied and not filecmp.cmp(scratch, output, shallow=False):
             raise InputError(
-                f"{output}: already holds something else.\nChoose another file, or replace it with --overwrite."
+                f"{output}: holds something else.\nChoose another file, or replace it with --overwrite."
             )

@@ -1,11 +1,9 @@
 """What the local server answers to TF Serving's three calls: status, metadata and predict."""
 
-import io
 from typing import Any
 
 import numpy as np
 from google.protobuf.json_format import MessageToDict
-from PIL import Image
 
 from corrsurv_tf.serving import rest
 from corrsurv_tf.serving.repository import Repository
@@ -47,27 +45,13 @@ def predict(model: SavedModel, body: bytes) -> bytes:
     inputs = rest.read_inputs(request, model.signatures[signature].inputs)
     for name, tensor in inputs.items():
         if tensor.dtype == object:
-            _check_patches(name, tensor, model.contract.views[name].size or 0)
+            _check_count(name, tensor, model.contract.views[name].size or 0)
         elif signature == rest.CONTRACT_SIGNATURE and len(tensor) > 1:
             raise RequestError('Ask for the contract once: {"signature_name": "contract", "inputs": [0]}')
     return rest.write_response(model.run(inputs, signature), request)
 
 
-def _check_patches(name: str, patches: np.ndarray, size: int) -> None:
-    """Reads headers alone: a few bytes can stand for an image that would fill the memory once decoded."""
-    given = np.argwhere(patches != b"")
-    if len(given) * size**2 > MOST_PIXELS:
+def _check_count(name: str, patches: np.ndarray, size: int) -> None:
+    """A few bytes can stand for a whole patch, so the request's size does not bound the work."""
+    if np.count_nonzero(patches != b"") * size**2 > MOST_PIXELS:
         raise RequestError(f'Input "{name}": a request holds at most {MOST_PIXELS // size**2} patches.', 413)
-    for patient, patch in given:
-        if _size(patches[patient, patch]) != (size, size):
-            raise RequestError(
-                f'Input "{name}", patient {patient}, patch {patch}: '
-                f"must be a JPEG or PNG image of {size} x {size} pixels."
-            )
-
-
-def _size(content: bytes) -> tuple[int, int] | None:
-    try:
-        return Image.open(io.BytesIO(content), formats=("JPEG", "PNG")).size
-    except (OSError, ValueError, Image.DecompressionBombError, Image.DecompressionBombWarning):
-        return None

@@ -73,9 +73,11 @@ def _cohort_findings(scores: np.ndarray, expected: ViewContract) -> list[str]:
     sample = scores[:: len(scores) // 2000 + 1].astype(np.float64)
     usable = np.isfinite(sample).sum(axis=0) >= FEWEST
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # wholly blank features
-        shift, spread = np.abs(np.nanmedian(sample, axis=0)), np.nanstd(sample, axis=0)
-    # A feature with no spread at all is a mutation that nobody here has, and no sign of another scale.
-    odd = usable & ((shift > 2) | (spread > _FAR) | ((spread > 1e-9) & (spread < 1 / _FAR)))
+        median, spread = np.nanmedian(sample, axis=0), np.nanstd(sample, axis=0)
+    # Where most patients share one value, as for a rare mutation, a small spread is no sign of another scale.
+    continuous = (sample == median).sum(axis=0) < np.isfinite(sample).sum(axis=0) / 2
+    shift = np.abs(median)
+    odd = usable & ((shift > 2) | (spread > _FAR) | (continuous & (spread < 0.1)))
     named = odd if odd.sum() > _SHARE * usable.sum() else usable & (shift > _FAR)
     if not named.any():
         return []

@@ -61,7 +61,7 @@ def _write_graph(model: "keras.Model", contract: Contract, folder: Path) -> None
             tf.debugging.assert_equal(tf.shape(view)[0], tf.shape(views[0])[0], "Inputs differ in patients.")
         return dict(model(inputs, training=False))
 
-    # TF Serving's REST API cannot call a signature with no input, and its batching wants a row out per row in.
+    # TF Serving's REST API cannot call a signature with no input, and batching wants a row out per row in.
     @tf.function(input_signature=[tf.TensorSpec([None], tf.float32, "ignored")], autograph=False)
     def describe(ignored: tf.Tensor) -> dict[str, tf.Tensor]:
         return {"contract": tf.fill(tf.shape(ignored), contract.model_dump_json(indent=2))}

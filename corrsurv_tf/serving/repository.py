@@ -15,7 +15,7 @@ KEPT = 2
 
 
 class Repository:
-    """One thread calls `refresh`. Any may read `loaded` and `damaged`, which are replaced and never edited."""
+    """One thread calls `refresh`. Any may read `loaded` and `damaged`, which are replaced, never edited."""
 
     def __init__(self, path: Path) -> None:
         self.loaded: dict[int, SavedModel] = {}

@@ -42,6 +42,10 @@ class SavedModel:
             )
         except self._invalid_argument as error:
             # TensorFlow's own message can quote the request.
-            raise RequestError(
-                "The model refused its input: a patch is damaged, or the inputs differ in patients."
-            ) from error
+            rules = [
+                f'every patch of "{name}" must be a whole JPEG or PNG of {view.size} x {view.size} pixels'
+                for name, view in self.contract.views.items()
+                if view.kind == "patches"
+            ]
+            rules.append("every input needs one row per patient")
+            raise RequestError(f"The model refused its input: {', and '.join(rules)}.") from error
