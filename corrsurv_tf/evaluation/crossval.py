@@ -58,7 +58,7 @@ def cross_validate(
             results[job.choice.label].predictions[job.fold] = saved
         else:
             left.append(job)
-    resumed = f", of which {len(jobs) - len(left)} are already done" if len(left) < len(jobs) else ""
+    resumed = f", {len(jobs) - len(left)} already done" if len(left) < len(jobs) else ""
     log.info(f"Cross-validation: {len(jobs)} fits{resumed}.")
     run_jobs(left, Fitter(cohort, study, timeline.times), finished, single_split=len(folds) == 1)
     return CrossValidation(

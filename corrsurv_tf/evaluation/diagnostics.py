@@ -6,7 +6,7 @@ import warnings
 import numpy as np
 import pandas as pd
 from lifelines import CoxPHFitter, KaplanMeierFitter
-from lifelines.statistics import proportional_hazard_test
+from lifelines.statistics import multivariate_logrank_test, proportional_hazard_test
 
 from corrsurv_tf.metrics.intervals import Estimate
 
@@ -26,19 +26,24 @@ def cox_slope(time: np.ndarray, event: np.ndarray, predictor: np.ndarray) -> Est
     return Estimate(*model.summary.loc["x", ["coef", "coef lower 95%", "coef upper 95%", "p"]])
 
 
+def log_rank(time: np.ndarray, event: np.ndarray, group: np.ndarray) -> float:
+    """The p-value, which holds for another cohort's risk groups and not for cross-validated ones."""
+    return float(multivariate_logrank_test(time, group, event).p_value)
+
+
 def proportional_hazards(time: np.ndarray, event: np.ndarray, risk: np.ndarray) -> tuple[float, list[Period]]:
     """Grambsch and Therneau's p-value, and the effect of `risk` in periods with equally many events."""
     frame = _frame(time, event, risk)
     model = _cox(frame)
     if model is None or event.sum() < 10:
         return np.nan, []
-    residuals = model.compute_residuals(frame, "scaled_schoenfeld")
-    test = proportional_hazard_test(model, frame, time_transform="km", precomputed_residuals=residuals)
-    effects = residuals["x"] + model.params_["x"]
-    periods = []
-    for rows in np.array_split(effects.index.to_numpy(), np.clip(len(effects) // 15, 2, 6)):
-        mean, reach = effects[rows].mean(), 1.96 * effects[rows].sem()
-        periods.append(Period(time[rows].min(), time[rows].max(), Estimate(mean, mean - reach, mean + reach)))
+    test = proportional_hazard_test(model, frame, time_transform="km")
+    shares = np.linspace(0, 1, np.clip(event.sum() // 30, 2, 5) + 1)[1:]
+    periods, start, at_risk = [], 0.0, np.ones(len(time), bool)
+    for end in np.unique(np.quantile(time[event], shares, method="lower")):
+        effect = cox_slope(time[at_risk], (event & (time <= end))[at_risk], risk[at_risk])
+        periods.append(Period(start, end, effect))
+        start, at_risk = end, time > end
     return float(test.p_value[0]), periods
 
 

@@ -9,6 +9,7 @@ from corrsurv_tf.cohort.cohort import StudyData
 from corrsurv_tf.config.study import Study
 from corrsurv_tf.errors import InputError, examples
 from corrsurv_tf.evaluation.columns import BLANK, levels
+from corrsurv_tf.progress import log
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -26,9 +27,13 @@ class Fold:
 def fold_table(data: StudyData, study: Study) -> pd.DataFrame:
     """The study's own folds or else new ones, laid out as a folds file and indexed by patient."""
     patients = pd.Index(data.cohort.patients[data.in_study], name="patient_id")
-    if data.folds is not None:
-        return data.folds.reindex(patients)
     settings, event = study.evaluation, data.cohort.event[data.in_study]
+    if data.folds is not None:
+        if {"folds", "repeats"} & settings.model_dump(exclude_defaults=True).keys():
+            log.warning(
+                "The study has a folds file, so evaluation.folds and evaluation.repeats are not used."
+            )
+        return data.folds.reindex(patients)
     if event.sum() < settings.folds:
         raise InputError(
             f"The study has {event.sum()} events, too few for {settings.folds} folds.\n"

@@ -16,6 +16,7 @@ from corrsurv_tf.evaluation.within import breakdown
 from corrsurv_tf.methods.registry import Choice
 from corrsurv_tf.metrics import concordance_index
 from corrsurv_tf.metrics.intervals import Estimate, holm, over_folds, over_resamples
+from corrsurv_tf.metrics.kaplan_meier import kaplan_meier
 
 CLINICAL = "clinical_cox"
 _MEASURES = ("c_index", "uno_c", "auc", "brier", "brier_kaplan_meier")
@@ -82,13 +83,15 @@ class CrossValidation:
     @functools.cached_property
     def scores(self) -> pd.DataFrame:
         """One row per method and fold. Its `status` is "ok", "failed" or "undefined" (no comparable pair)."""
+        trained = {fold: fold.train[self.data.cohort.has_outcome[fold.train]] for fold in self.folds}
+        blind = {fold: kaplan_meier(*self._outcomes(rows)) for fold, rows in trained.items()}
         rows = []
         for label, method in self.methods.items():
             for fold in self.folds:
-                time, event = self.data.cohort.time[fold.test], self.data.cohort.event[fold.test]
+                time, event = self._outcomes(fold.test)
                 status, scores = "failed", dict.fromkeys(_MEASURES, np.nan)
                 if fold in method.predictions:
-                    scores = score(time, event, method.predictions[fold], self.timeline)
+                    scores = score(time, event, method.predictions[fold], self.timeline, blind[fold])
                     status = "undefined" if np.isnan(scores["c_index"]) else "ok"
                 names = {"method": label, "repeat": fold.repeat, "fold": fold.number, "status": status}
                 rows.append(names | {"patients": len(time), "events": event.sum()} | scores)
@@ -120,13 +123,17 @@ class CrossValidation:
                 ]
                 table = table.join(pd.DataFrame([each.columns(name) for each in found]))
                 table[f"{name}_p_holm"] = holm(np.array([each.p for each in found]))
-        return table.assign(reference=self.reference, simulated=self.study.simulated)
+        table["reference"] = self.reference
+        return table.assign(simulated=True) if self.study.simulated else table
 
     @functools.cached_property
     def within(self) -> pd.DataFrame:
         """The C-index within the levels of each of `columns`: see `within.breakdown`."""
         tested = {label: self.tested(label) for label in self.methods}
         return breakdown(self.data.cohort, self.columns, tested, self.folds, self.test_to_train)
+
+    def _outcomes(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return self.data.cohort.time[rows], self.data.cohort.event[rows]
 
     def _summarise(self, label: str) -> dict[str, object]:
         scores = self.scores[self.scores["method"] == label]
@@ -144,7 +151,7 @@ class CrossValidation:
     def _resampled(self) -> dict[str, np.ndarray]:
         """A single split has no spread over folds, so its test patients are resampled."""
         count, (fold,) = self.study.evaluation.bootstraps, self.folds
-        time, event = self.data.cohort.time[fold.test], self.data.cohort.event[fold.test]
+        time, event = self._outcomes(fold.test)
         resampled = {label: np.full(count, np.nan) for label in self.methods}
         for index, rows in enumerate(resamples(len(time), count, self.study.seed)):
             for label in self.methods:

@@ -44,9 +44,8 @@ def run_jobs(jobs: Sequence[Job], fitter: Fitter, finished: Finished, single_spl
         if networks and cores > 1:
             _Queue(networks + classical, fitter, counted).hand_out(cores, lambda: bar.update(0))
             return
-        if networks:
-            os.environ.update(ONE_TENSORFLOW_THREAD)
-        _Queue(networks + classical, fitter, counted).share(workers=cores - 1)
+        with _environment(ONE_TENSORFLOW_THREAD if networks else {}):
+            _Queue(networks + classical, fitter, counted).share(workers=cores - 1)
 
 
 class _Queue:
@@ -106,6 +105,18 @@ class _Queue:
     def _finish(self, job: Job, result: Predictions | Failure) -> None:
         self._finished(job, result)
         self._unfinished.remove(job)
+
+
+@contextlib.contextmanager
+def _environment(variables: dict[str, str]) -> Iterator[None]:
+    before = {name: os.environ[name] for name in variables if name in os.environ}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name in variables:
+            del os.environ[name]
+        os.environ.update(before)
 
 
 def _affordable(networks: bool) -> int:

@@ -8,7 +8,7 @@ import numpy as np
 
 from corrsurv_tf import metrics
 from corrsurv_tf.evaluation.timeline import STEPS, Timeline
-from corrsurv_tf.metrics.kaplan_meier import kaplan_meier
+from corrsurv_tf.metrics.kaplan_meier import Steps, kaplan_meier
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -34,12 +34,19 @@ class Tested(NamedTuple):
 
 
 def score(
-    time: np.ndarray, event: np.ndarray, predicted: Predictions, timeline: Timeline
+    time: np.ndarray,
+    event: np.ndarray,
+    predicted: Predictions,
+    timeline: Timeline,
+    blind: Steps | None = None,
 ) -> dict[str, float]:
-    """Each measure by name. It is NaN where these patients, or this kind of model, leave it undefined."""
-    grid, curve = timeline.grid, kaplan_meier(time, event).at(timeline.grid)
+    """Each measure by name. It is NaN where these patients, or this kind of model, leave it undefined.
+
+    `blind` is the Kaplan-Meier curve whose Brier score is there to beat. By default, these patients' own.
+    """
+    grid, own = timeline.grid, kaplan_meier(time, event)
     auc = auc_curve(time, event, predicted.risk, timeline)
-    weight = -np.diff(curve, prepend=1) * ~np.isnan(auc[:STEPS])
+    weight = -np.diff(own.at(grid), prepend=1) * ~np.isnan(auc[:STEPS])
     scores = {
         "c_index": metrics.concordance_index(time, event, predicted.risk),
         "uno_c": metrics.uno_concordance(time, event, predicted.risk, timeline.end),
@@ -48,7 +55,8 @@ def score(
         "brier_kaplan_meier": np.nan,
     }
     if predicted.survival is not None and timeline.end < time.max():
-        for name, survival in ("brier", predicted.survival[:, :STEPS]), ("brier_kaplan_meier", curve):
+        curves = {"brier": predicted.survival[:, :STEPS], "brier_kaplan_meier": (blind or own).at(grid)}
+        for name, survival in curves.items():
             survival = np.broadcast_to(survival, (len(time), STEPS))
             scores[name] = metrics.integrated_brier_score(time, event, survival, grid)
     return scores | {f"auc_{at:g}": each for at, each in zip(timeline.horizons, auc[STEPS:], strict=True)}

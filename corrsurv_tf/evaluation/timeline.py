@@ -1,6 +1,7 @@
 """The times at which predicted survival is scored."""
 
 import dataclasses
+import decimal
 from collections.abc import Sequence
 
 import numpy as np
@@ -39,7 +40,9 @@ def make_timeline(time: np.ndarray, horizons: Sequence[float], limit: float) -> 
             kept.append(float(horizon))
         except InputError as error:
             log.warning(f"{error} That horizon is left out.")
-    return Timeline(float(end or time.max() / 2 or 1), tuple(sorted(set(kept))))
+    two_digits = decimal.Context(prec=2, rounding=decimal.ROUND_DOWN)
+    end = float(two_digits.create_decimal(str(end or time.max() / 2 or 1)))
+    return Timeline(end, tuple(sorted(set(kept))))
 
 
 def round_horizons(time: np.ndarray) -> tuple[float, ...]:

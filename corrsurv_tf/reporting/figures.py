@@ -11,6 +11,7 @@ from matplotlib.ticker import MaxNLocator, NullLocator
 from corrsurv_tf.evaluation.diagnostics import Period, survival_curve
 from corrsurv_tf.metrics.intervals import Estimate
 from corrsurv_tf.reporting.drawing import BLUE, GREY, GUIDE, LINES, ORANGE, VERMILION, new_axes
+from corrsurv_tf.reporting.numbers import rounded
 
 _GROUP_LINES = {"low": (BLUE, "-"), "intermediate": (ORANGE, "-."), "high": (VERMILION, "--")}
 
@@ -92,13 +93,14 @@ def decision_curves(thresholds: np.ndarray, curves: Mapping[str, np.ndarray], ev
 
 
 def hazard_over_time(periods: Sequence[Period], time_label: str) -> Axes:
-    axes = new_axes(time_label, "Hazard ratio per SD of risk")
+    axes = new_axes(time_label, "Hazard ratio per SD of risk", height=2.9)
     axes.axhline(1, **GUIDE)
-    for period in periods:
-        effect, span = period.log_hazard_ratio, [period.start, period.end]
-        axes.fill_between(span, np.exp(effect.low), np.exp(effect.high), color=BLUE, alpha=0.15, lw=0)
-        axes.plot(span, [np.exp(effect.value)] * 2, color=BLUE)
-    axes.set(yscale="log", xlim=(0, None))
+    for place, effect in enumerate(period.log_hazard_ratio for period in periods):
+        axes.plot([place, place], np.exp([effect.low, effect.high]), color=BLUE)
+        axes.plot(place, np.exp(effect.value), "o", color=BLUE, markersize=5)
+    spans = [f"{rounded(period.start, 2)} to\n{rounded(period.end, 2)}" for period in periods]
+    axes.set_xticks(range(len(periods)), spans, fontsize=8)
+    axes.set(yscale="log", xlim=(-0.5, len(periods) - 0.5))
     low, high = axes.get_ylim()
     ticks = [tick for tick in (0.1, 0.25, 0.5, 0.75, 1, 1.5, 2, 3, 5, 10, 25, 100) if low <= tick <= high]
     axes.set_yticks(ticks, [f"{tick:g}" for tick in ticks])

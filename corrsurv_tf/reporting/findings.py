@@ -44,7 +44,9 @@ def crossval_findings(result: CrossValidation) -> list[Finding]:
     elif result.clinical != label:
         findings.insert(0, _gain(result, result.clinical))
     findings += _joining(result) + _separation(result)
-    return findings + _confounding(result.within, label, result.estimate(label)) + _gaps(result)
+    return (
+        findings + _confounding(result.within, label, result.estimate(label), result.clinical) + _gaps(result)
+    )
 
 
 def evaluate_findings(result: Validation) -> list[Finding]:
@@ -82,11 +84,11 @@ def _gain(result: CrossValidation, clinical: str) -> Finding:
     alone, joined = (number(result.estimate(each).value) for each in (clinical, label))
     detail = (
         f"The covariates ({examples(result.study.covariates)}) alone score {alone}, and {label} scores "
-        f"{joined}: a difference of {with_interval(gain, '+.3f')}."
+        f"{joined}: a difference of {with_interval(gain, '+z.3f')}."
     )
     if COVARIATES not in result.methods[label].choice.views:
         detail += f" {label} does not see the covariates, so this sets the views against them."
-    return Finding(_GAIN, f"{gain.value:+.3f} in C-index, {verdict}", detail)
+    return Finding(_GAIN, f"{gain.value:+z.3f} in C-index, {verdict}", detail)
 
 
 def _joining(result: CrossValidation) -> list[Finding]:
@@ -106,7 +108,7 @@ def _joining(result: CrossValidation) -> list[Finding]:
         verdict = "No, one view alone did better"
     else:
         verdict = "Not shown to beat the best view alone"
-    changes = [f"by {with_interval(gain, '+.3f')} from {view} alone" for view, gain in gains.items()]
+    changes = [f"by {with_interval(gain, '+z.3f')} from {view} alone" for view, gain in gains.items()]
     return [Finding(_JOINING, verdict, f"Joining changed the C-index {', and '.join(changes)}.")]
 
 
@@ -125,12 +127,14 @@ def _single_view(result: CrossValidation, joint: Choice, view: str) -> str:
 def _separation(result: CrossValidation) -> list[Finding]:
     question, reference = "Can the methods be told apart?", result.reference
     compared = result.summary.dropna(subset="difference_p_holm")
-    if set(compared["method"]) <= {result.clinical}:
-        return []
-    reach = float(np.median(compared["difference_high"] - compared["difference"]))
     clear = compared[compared["difference_p_holm"] < 0.05]
+    if list(compared["method"]) == list(clear["method"]) and set(clear["method"]) <= {result.clinical}:
+        return []  # there is nothing to compare, or the gain has said it all
+    reach = float(np.median(compared["difference_high"] - compared["difference"]))
     events = counted(int(result.data.cohort.event[result.data.in_study].sum()), "event")
     limit = f"With {events}, a difference in C-index below about {reach:.3f} is lost in the noise."
+    if result.data.folds is None and result.study.evaluation.repeats == 1:
+        limit += " More repeats (evaluation.repeats) would narrow that somewhat."
     if clear.empty:
         verdict = (
             "No, this cohort is too small to tell them apart" if reach > _MATTERS else "They score alike"
@@ -145,7 +149,9 @@ def _separation(result: CrossValidation) -> list[Finding]:
     return [Finding(question, "Only some of them", " ".join([*said, limit]))]
 
 
-def _confounding(within: pd.DataFrame, label: str, overall: Estimate) -> list[Finding]:
+def _confounding(
+    within: pd.DataFrame, label: str, overall: Estimate, clinical: str | None = None
+) -> list[Finding]:
     """One finding for all the columns that predict survival by themselves."""
     scores = within[within["level"] == ALL_LEVELS].set_index(["method", "column"])
     columns, sentences = [], []
@@ -153,9 +159,12 @@ def _confounding(within: pd.DataFrame, label: str, overall: Estimate) -> list[Fi
         alone, kept = scores.loc[COLUMN_ALONE, column], scores.loc[label, column]["c_index"]
         if alone["c_index_low"] > 0.5 and not math.isnan(kept):
             columns += [column] if overall.value - kept > _MATTERS else []
+            against = ""
+            if clinical not in (None, label):
+                against = f", and the covariates score {number(scores.loc[clinical, column]['c_index'])}"
             sentences.append(
-                f"Knowing only the {column} scores {alone['c_index']:.3f}, and among patients with the "
-                f"same {column} the C-index of {label} is {kept:.3f}."
+                f"Knowing only the {column} scores {alone['c_index']:.3f}. Among patients with the "
+                f"same {column}, {label} scores {kept:.3f}{against}."
             )
     verdict = f"Part of the score comes from {' and '.join(columns)}" if columns else "It holds within groups"
     return [Finding("Is the score confounded?", verdict, " ".join(sentences))] if sentences else []
@@ -192,4 +201,4 @@ def _by_side(estimate: Estimate, of: float, above: str, neither: str, below: str
 
 
 def _command(labels: Sequence[str], more: str = "") -> str:
-    return f"corrsurv crossval --config STUDY --methods {','.join(labels)} {more}".strip()
+    return f"corrsurv crossval --output FOLDER --config STUDY --methods {','.join(labels)} {more}".strip()

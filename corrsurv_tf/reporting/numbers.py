@@ -24,10 +24,17 @@ def p_value(p: float) -> str:
     return "<0.001" if p < 0.001 else number(p)
 
 
+def p_statement(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {number(p)}"
+
+
 def moment(time: float, unit: str | None) -> str:
     """Such as "365 days", or "time 365" where the unit is not known."""
-    text = f"{float(f'{time:.4g}'):,g}"
-    return f"{text} {unit}" if unit else f"time {text}"
+    return f"{rounded(time, 4)} {unit}" if unit else f"time {rounded(time, 4)}"
+
+
+def rounded(value: float, digits: int) -> str:
+    return f"{float(f'{value:.{digits}g}'):,.12g}"
 
 
 def counted(count: int, noun: str) -> str:

@@ -17,7 +17,7 @@ from corrsurv_tf.metrics.intervals import Estimate
 from corrsurv_tf.metrics.over_time import net_benefit
 from corrsurv_tf.reporting import figures
 from corrsurv_tf.reporting.drawing import to_svg
-from corrsurv_tf.reporting.numbers import moment, number, p_value, with_interval
+from corrsurv_tf.reporting.numbers import moment, number, p_statement, with_interval
 from corrsurv_tf.reporting.page import Figure, Section
 from corrsurv_tf.reporting.tables import within_table
 
@@ -64,7 +64,10 @@ class Performance:
         if math.isnan(ratio.value):
             caption += "The groups are too small or too unequal for a hazard ratio."
         elif self.independent:
-            caption += f"Hazard ratio of high to low: {with_interval(ratio, '.2f')}; p {p_value(effect.p)}."
+            caption += f"Hazard ratio of high to low: {with_interval(ratio, '.2f')}. "
+            caption += (
+                f"Log-rank test of the groups: {p_statement(diagnostics.log_rank(time, event, group))}."
+            )
         else:
             caption += (
                 f"Hazard ratio of high to low: {ratio.value:.2f}. It has no p-value or interval, "
@@ -131,7 +134,7 @@ class Performance:
             [(risk - risk.mean()) / (risk.std() if np.ptp(risk) else np.inf) for risk in risks]
         )
         p, periods = diagnostics.proportional_hazards(*self._outcomes(label), standard)
-        if not periods:
+        if all(math.isnan(period.log_hazard_ratio.value) for period in periods):
             return {"paragraphs": ["There are too few events, or too little spread in risk, to check this."]}
         found = (
             "The effect of the risk changes with time, so read a single hazard ratio as an average."
@@ -140,12 +143,12 @@ class Performance:
         )
         rough = "" if self.independent else " With risks standardised in each fold, this is only a guide."
         caption = (
-            "The hazard ratio in periods with equally many events, with 95% intervals, from scaled "
-            "Schoenfeld residuals. Under proportional hazards the steps are level."
+            "The hazard ratio in periods with equally many events, with 95% intervals. "
+            "Under proportional hazards the dots are level."
         )
         axes = figures.hazard_over_time(periods, self._time_label)
         return {
-            "paragraphs": [f"{found} Grambsch and Therneau's test gives p {p_value(p)}.{rough}"],
+            "paragraphs": [f"{found} Grambsch and Therneau's test gives {p_statement(p)}.{rough}"],
             "items": [self._figure("proportional_hazards", caption, axes)],
         }
 

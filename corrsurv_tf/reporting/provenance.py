@@ -16,7 +16,7 @@ from corrsurv_tf.config.views import COVARIATES
 from corrsurv_tf.errors import examples
 from corrsurv_tf.evaluation.results import CrossValidation
 from corrsurv_tf.metrics.kaplan_meier import median_follow_up
-from corrsurv_tf.reporting.numbers import counted, moment
+from corrsurv_tf.reporting.numbers import counted, rounded
 from corrsurv_tf.reporting.page import Section
 from corrsurv_tf.reporting.tables import Table
 
@@ -67,7 +67,8 @@ def cohort_section(data: StudyData, unscored: int = 0) -> Section:
         caption = "Covariates, as median (quartiles) or count."
         tables.append(Table(caption, ("Covariate", "Value", "Blank"), list(_characteristics(covariates))))
     median = median_follow_up(cohort.time, cohort.event)
-    follow_up = "is not reached" if math.isnan(median) else f"runs to {moment(median, cohort.unit)}"
+    follow_up = "is not reached" if math.isnan(median) else f"is {rounded(median, 3)}"
+    follow_up += "" if math.isnan(median) else f" {cohort.unit or 'in the unit of the time column'}"
     return Section("Cohort", [" ".join([f"Median follow-up {follow_up}.", *data.notes])], tables)
 
 
@@ -103,8 +104,9 @@ def evaluate_methods(label: str, study: Study) -> list[str]:
 
 
 def methods_section(paragraphs: Sequence[str], study: Study, data: StudyData) -> Section:
+    unused = {"simulated": True, "evaluation": {"folds", "repeats"} if data.folds is not None else set()}
     facts = {
-        "Settings": dict(_settings(study.model_dump(exclude_none=True))),
+        "Settings": dict(_settings(study.model_dump(exclude_none=True, exclude=unused))),  # type: ignore[arg-type]
         "Versions": {"python": platform.python_version(), **dict(_versions())},
         "Input checksums": dict(data.checksums),
     }
@@ -124,13 +126,13 @@ def _characteristics(table: TableView) -> Iterator[tuple[str, str, str]]:
         known = values[np.isfinite(values)]
         blank = f"{len(values) - len(known):,}"
         if name in table.levels:
-            yield name, counted(len(np.unique(known)), "level"), blank
+            yield name, "", blank
             for index, level in enumerate(table.levels[name]):
                 if (count := (known == index).sum()) >= 5:  # a rare level might point to a patient
                     yield f"{name}: {level}", f"{count:,} ({count / len(known):.0%})", ""
         elif len(known):
             low, median, high = np.quantile(known, [0.25, 0.5, 0.75])
-            yield name, f"{median:.3g} ({low:.3g} to {high:.3g})", blank
+            yield name, f"{rounded(median, 3)} ({rounded(low, 3)} to {rounded(high, 3)})", blank
 
 
 def _settings(section: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:

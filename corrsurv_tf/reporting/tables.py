@@ -54,7 +54,7 @@ def crossval_tables(result: CrossValidation) -> list[Table]:
     if len(result.methods) > 1 and result.clinical:
         tables.append(_differences(result, "gain", result.clinical))
     prefix = f"{SIMULATED} " if result.study.simulated else ""
-    return [dataclasses.replace(table, caption=prefix + table.caption) for table in tables]
+    return [dataclasses.replace(table, caption=prefix + table.caption) for table in tables if table.rows]
 
 
 def evaluate_table(result: Validation) -> Table:
@@ -99,7 +99,7 @@ def _accuracy(result: CrossValidation) -> Table:
     for row in result.summary.itertuples():
         spread = "" if pd.isna(row.sd) else f" ({row.sd:.4f})"
         c_index = number(row.c_index, ".4f") + spread if row.folds or not row.failed_folds else "failed"
-        name = row.method + (f" [{counted(row.folds, 'fold')}]" if row.folds < len(result.folds) else "")
+        name = row.method + (f" [{counted(row.folds, 'fold')}]" if 0 < row.folds < len(result.folds) else "")
         others = map(number, (row.uno_c, row.auc, row.brier))
         rows.append((name, c_index, interval(result.estimate(row.method)), *others))
     blind = result.summary["brier_kaplan_meier"].dropna()
@@ -118,7 +118,7 @@ def _accuracy(result: CrossValidation) -> Table:
 def _differences(result: CrossValidation, name: str, other: str) -> Table:
     columns = ["method", *Estimate().columns(name), f"{name}_p_holm"]
     rows = [
-        (label, number(value, "+.3f"), interval(Estimate(value, low, high), "+.3f"), p_value(p))
+        (label, number(value, "+z.3f"), interval(Estimate(value, low, high), "+z.3f"), p_value(p))
         for label, value, low, high, p in result.summary[columns].itertuples(index=False)
         if label != other
     ]
