@@ -1,10 +1,169 @@
-"""Any user's table file as a Table."""
+"""A user's table: its header, found among titles and comments, and its cells as text or as numbers."""
 
+import dataclasses
+import functools
+import itertools
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Self
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from corrsurv_tf.cohort import cells
+from corrsurv_tf.cohort.rows import BETWEEN, read_rows
+from corrsurv_tf.cohort.sources import GDC_ENTITIES, ID_COLUMNS
+from corrsurv_tf.config.tables import TableSettings
+from corrsurv_tf.errors import InputError, suggestion
+from corrsurv_tf.outputs import as_typed
+from corrsurv_tf.progress import progress
+
+_BLOCK = 2**16  # cells converted at once, few enough to stay in the processor's cache
+_LOOK = 200  # the columns that are enough to tell a header from data
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Table:
+    path: Path
+    names: list[str]
+    rows: list[str]
+    """Each has one cell per name."""
+    lines: list[int]
+    """The line of the file where each row starts."""
+    notation: cells.Notation
+
+    def find(self, *wanted: str) -> int | None:
+        """The position of the first of the `wanted` columns that is here, however it is spelled."""
+        return next(iter(self.find_all(*wanted)), None)
+
+    def find_all(self, *wanted: str) -> list[int]:
+        return [position for name in wanted for position in self._spelled(name)]
+
+    def require(self, name: str) -> int:
+        found = self.find(name)
+        if found is None:
+            raise InputError(f'{self.path}: there is no column "{name}". {suggestion(name, self.names)}')
+        return found
+
+    def row(self, position: int) -> list[str]:
+        return [cell.strip() for cell in self.rows[position].split(BETWEEN)]
+
+    def column(self, position: int) -> list[str]:
+        return [row.split(BETWEEN, position + 1)[position].strip() for row in self.rows]
+
+    def frame(self, columns: Sequence[int]) -> pd.DataFrame:
+        """The text of some columns, labelled by position."""
+        split = (row.split(BETWEEN, max(columns) + 1) for row in self.rows)
+        return pd.DataFrame([[row[j].strip() for j in columns] for row in split], None, list(columns), object)
+
+    def take(self, rows: Sequence[int]) -> Self:
+        return dataclasses.replace(
+            self, rows=[self.rows[i] for i in rows], lines=[self.lines[i] for i in rows]
+        )
+
+    def transposed(self, labels: int) -> Self:
+        """The table whose names are the column `labels`, and whose rows are the columns after it."""
+        header, *body = list(zip(self.names, *map(self.row, range(len(self.rows))), strict=True))[labels:]
+        rows = [BETWEEN.join(column) for column in body]
+        return dataclasses.replace(self, names=["", *header[1:]], rows=rows, lines=[1] * len(rows))
+
+    def numbers(self, columns: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
+        """float32 [rows, columns], and a mask of the cells that are words."""
+        values = np.empty((len(self.rows), len(columns)), np.float32)
+        words = np.zeros(values.shape, bool)
+        step = max(1, _BLOCK // len(self.names))
+        picked = (np.arange(step)[:, None] * len(self.names) + np.array(columns, int)).ravel()
+        for start in progress(range(0, len(self.rows), step), f"Reading {self.path.name}", unit="block"):
+            rows = self.rows[start : start + step]
+            split = pc.split_pattern(pa.array(rows, pa.string()), BETWEEN).values
+            block, is_word = self.notation.numbers(split.take(picked[: len(rows) * len(columns)]))
+            with np.errstate(over="ignore"):
+                values[start : start + step] = block.reshape(len(rows), -1)
+            if is_word.any():
+                words[start : start + step] = is_word.reshape(len(rows), -1)
+        return values, words
+
+    def _spelled(self, name: str) -> list[int]:
+        wanted = cells.key(name)
+        forms = [wanted, *(f"{entity}_{wanted}" for entity in GDC_ENTITIES)]
+        forms += [f"{wanted}_{entity}" for entity in GDC_ENTITIES]
+        found = next((self.keys[form] for form in forms if form in self.keys), [])
+        return [position for position in found if self.names[position] == name] or found
+
+    @functools.cached_property
+    def keys(self) -> dict[str, list[int]]:
+        """The positions of the columns, by `cells.key` of their names."""
+        keys: dict[str, list[int]] = {}
+        for position, name in enumerate(self.names):
+            keys.setdefault(cells.key(name), []).append(position)
+        return keys
+
+
+def read_table(path: Path, settings: TableSettings | None = None) -> Table:
+    """Reads CSV, TSV, Excel or Parquet, compressed or not."""
+    settings = settings or TableSettings()
+    found, separator = read_rows(path, settings.sheet)
+    sample = [[cell.strip() for cell in row.split(BETWEEN, _LOOK)[:_LOOK]] for _, row in found[:100]]
+    start = _header(sample, {*ID_COLUMNS, cells.key(settings.id or "id")}) if sample else 0
+    if len(found) < start + 2:
+        raise InputError(f"{path}: there are no rows of data. Export or download the table again.")
+    names = [as_typed(name.strip()) for name in found[start][1].split(BETWEEN)]
+    body = found[start + 1 :]
+    if all(row.count(BETWEEN) == len(names) for _, row in body) and any(
+        row[-1] != BETWEEN for _, row in body
+    ):
+        names.insert(0, "")  # R writes no name above its row names
+    rows = [_fitted(path, line, row, len(names)) for line, row in body]
+    decimal = settings.decimal or _decimal(rows, separator)
+    return Table(
+        path, names, rows, [line for line, _ in body], cells.Notation(path, decimal, settings.blanks)
+    )
 
 
 def read_frame(path: Path) -> pd.DataFrame:
-    """Any user's table as text, with "" for an empty cell."""
-    return pd.read_csv(path, dtype=str, keep_default_na=False)
+    """The table's text under its own column names, with "" for an empty cell."""
+    table = read_table(path)
+    return table.frame(range(len(table.names))).set_axis(table.names, axis=1)
+
+
+def _header(rows: list[list[str]], identifiers: set[str]) -> int:
+    """The header's position: titles and export details are narrow, and comments start with #."""
+    filled = [sum(map(bool, row)) + (not row[0]) for row in rows]  # a header's first cell may be empty
+    wordy = [not any(map(cells.is_number, row)) for row in rows]
+    wide = [index for index, count in enumerate(filled) if count > max(filled) / 2]
+    comments = list(itertools.takewhile(lambda index: rows[index][0].startswith("#"), wide))
+    if len(comments) < len(wide) and (len(comments) > 1 or wordy[wide[len(comments)]]):
+        wide = wide[len(comments) :]
+    fullest = max(wide, key=filled.__getitem__)
+    for index in wide:
+        if wordy[index] and identifiers.intersection(map(cells.key, rows[index])):
+            return index
+        if not wordy[index] and (index >= fullest or filled[index] > 2):
+            break
+    return fullest if wordy[fullest] and filled[wide[0]] < 0.75 * filled[fullest] else wide[0]
+
+
+def _fitted(path: Path, line: int, row: str, width: int) -> str:
+    extra = row.count(BETWEEN) + 1 - width
+    if extra <= 0:
+        return row + BETWEEN * -extra
+    kept, *beyond = row.rsplit(BETWEEN, extra)
+    if any(cell.strip() for cell in beyond):
+        raise InputError(
+            f"{path}, line {line}: has {width + extra} cells, and the header has {width}.\n"
+            "Put quotes around any cell that holds the separator, or name the extra columns."
+        )
+    return kept
+
+
+def _decimal(rows: list[str], separator: str | None) -> str | None:
+    if separator is None:
+        return "."
+    spread = rows[:: len(rows) // 2000 + 1]
+    sample = {cell.strip() for row in spread for cell in row.split(BETWEEN, 20000 // len(spread))[:-1]}
+    sample.update(row.rpartition(BETWEEN)[2].strip() for row in spread)
+    # With no telling cell, 1.234 is in doubt only among semicolons, and 1,234 only away from commas.
+    in_doubt = separator == ";" or (separator != "," and any("," in row for row in rows))
+    return cells.decimal_mark(sample) or (None if in_doubt else ".")

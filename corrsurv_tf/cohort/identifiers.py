@@ -7,27 +7,25 @@ from pathlib import Path
 
 import numpy as np
 
-from corrsurv_tf.cohort.cells import key
-from corrsurv_tf.cohort.files import read_frame
+from corrsurv_tf.cohort.cells import is_blank, key
+from corrsurv_tf.cohort.files import Table, read_table
+from corrsurv_tf.cohort.sources import KIND_COLUMNS, PATIENT_COLUMNS, SAMPLE_COLUMNS, SUMMARY_ROWS
 from corrsurv_tf.errors import InputError, examples
 from corrsurv_tf.outputs import as_typed
-
-PATIENT_COLUMNS = (
-    *("patient_id", "bcr_patient_barcode", "cases_submitter_id", "case_submitter_id", "submitter_id"),
-    *("patient", "patientid", "patient_identifier", "case_id", "case", "subject_id", "subject", "usubjid"),
-)
-SAMPLE_COLUMNS = (
-    *("sample_id", "sample", "sampleid", "sample_identifier", "sample_name", "bcr_sample_barcode"),
-    *("slide_id", "slide", "filename", "file_name", "barcode", "id"),
-)
-"""The usual names of identifier columns, as `cells.key` spells them, the surest first."""
 
 _BARCODE = re.compile(
     r"TCGA[-._ ]?(?P<site>[A-Z\d]{2})[-._ ]?(?P<patient>[A-Z\d]{4})"
     r"(?:[-._ ](?P<sample>\d\d)[A-Z]?(?:[-._ ]\d\d[-._ ](?P<slide>DX|TS|BS|MS)[A-Z\d]?)?)?(?![A-Z\d])",
     re.IGNORECASE,
 )
-_PRIMARY, _NEW_PRIMARY, _RECURRENT, _NOT_TUMOUR = (1, 3, 9), (5,), (2, 4, 40), range(10, 30)
+_PRIMARY, _NEW_PRIMARY, _RECURRENT, _METASTASIS, _NORMAL = range(5)
+_KIND_OF_CODE = {
+    **dict.fromkeys((1, 3, 9), _PRIMARY),  # 03 and 09 are the primary samples of blood cancers
+    5: _NEW_PRIMARY,
+    **dict.fromkeys((2, 4, 40), _RECURRENT),
+    **dict.fromkeys(range(10, 30), _NORMAL),
+}
+_KIND_OF_WORD = {r"\bnormal": _NORMAL, "metasta": _METASTASIS, "recurr|relaps": _RECURRENT}
 _FILE_ENDING = re.compile(r"(\.ome)?\.(svs|tiff?|ndpi|mrxs|scn|vms|vmu|bif|czi|dcm|h5|hdf5)$", re.IGNORECASE)
 
 
@@ -39,6 +37,8 @@ class Matching:
     """A regular expression. Its first group, or else its whole match, is the patient."""
     samples: Mapping[str, str] = dataclasses.field(default_factory=dict)
     """Sample or slide to patient."""
+    kinds: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    """Sample to what the map calls it, such as "Primary Tumor"."""
 
     def patient(self, name: str) -> str:
         name = as_typed(name.strip())
@@ -61,7 +61,7 @@ class Matching:
 
 def matching(pattern: str | None = None, samples: Path | None = None) -> Matching:
     """`samples` is a table with a column of samples or slides, and a column of their patients."""
-    return Matching(pattern, _read_map(samples) if samples else {})
+    return Matching(pattern, *_read_map(samples)) if samples else Matching(pattern)
 
 
 def slide_name(file_name: str) -> str:
@@ -75,52 +75,58 @@ def is_barcode(name: str) -> bool:
 
 def is_normal(name: str) -> bool:
     """Whether a TCGA barcode is of normal tissue or of a control."""
-    barcode = _BARCODE.match(name.strip())
-    return bool(barcode and barcode["sample"] and int(barcode["sample"]) in _NOT_TUMOUR)
+    return _rank(name, "")[0] == _NORMAL
 
 
-def preferred(names: Sequence[str], patients: Sequence[str]) -> np.ndarray:
+def preferred(names: Sequence[str], patients: Sequence[str], kinds: Sequence[str] = ()) -> np.ndarray:
     """bool [names]: each patient's best samples or slides, and never normal tissue.
 
     Primary tumour comes before recurrence and metastasis, then diagnostic slides before frozen ones.
-    Names that are not TCGA barcodes say nothing of this, and are all kept.
+    A TCGA barcode says which it is. For other names `kinds` may, and without it all are kept.
     """
-    ranks = [_rank(name) for name in names]
+    ranks = [_rank(name, kind) for name, kind in zip(names, kinds or [""] * len(names), strict=True)]
     best: dict[str, tuple[int, bool]] = {}
     for patient, rank in zip(patients, ranks, strict=True):
         best[patient] = min(rank, best.get(patient, rank))
-    chosen = zip(names, patients, ranks, strict=True)
-    return np.array([rank == best[patient] and not is_normal(name) for name, patient, rank in chosen], bool)
+    return np.array([r == best[p] and r[0] != _NORMAL for p, r in zip(patients, ranks, strict=True)], bool)
 
 
-def identifier_column(names: Sequence[str], usual: Sequence[str]) -> int | None:
-    """The position of the first of the `usual` identifier columns among `names`."""
-    keys = [key(name) for name in names]
-    return next((keys.index(name) for name in usual if name in keys), None)
+def sample_kinds(table: Table) -> list[str]:
+    """What a table with a row per sample calls each, or nothing if it has no such column."""
+    return [" ".join(words) for words in zip(*map(table.column, table.find_all(*KIND_COLUMNS)), strict=True)]
 
 
-def _rank(name: str) -> tuple[int, bool]:
+def patient_rows(table: Table, column: int) -> Table:
+    """Without the rows that are no one's: units, further header rows, and totals below the data."""
+    names = table.column(column)
+    while names and (is_blank(names[-1]) or key(names[-1]) in SUMMARY_ROWS):
+        names.pop()
+    heading = re.compile(rf"{re.escape(table.names[column])}$|CDE_ID:")  # BCR Biotab has three header rows
+    return table.take([row for row, name in enumerate(names) if not (is_blank(name) or heading.match(name))])
+
+
+def _rank(name: str, kind: str) -> tuple[int, bool]:
     barcode = _BARCODE.match(name.strip())
-    if not barcode or not barcode["sample"]:
-        return 0, False
-    code = int(barcode["sample"])
-    kinds = (code in _PRIMARY, code in _NEW_PRIMARY, code in _RECURRENT, code not in _NOT_TUMOUR, True)
-    return kinds.index(True), (barcode["slide"] or "DX").upper() != "DX"
+    if barcode and barcode["sample"]:
+        frozen = (barcode["slide"] or "DX").upper() != "DX"
+        return _KIND_OF_CODE.get(int(barcode["sample"]), _METASTASIS), frozen
+    found = (rank for word, rank in _KIND_OF_WORD.items() if kind and re.search(word, kind.lower()))
+    return next(found, _PRIMARY), False
 
 
-def _read_map(path: Path) -> dict[str, str]:
-    table = read_frame(path)
-    names = list(table.columns)
-    patient, sample = identifier_column(names, PATIENT_COLUMNS), identifier_column(names, SAMPLE_COLUMNS)
-    if patient is not None and sample is None and len(names) == 2:
+def _read_map(path: Path) -> tuple[dict[str, str], dict[str, str]]:
+    table = read_table(path)
+    patient, sample = table.find(*PATIENT_COLUMNS), table.find(*SAMPLE_COLUMNS)
+    if patient is not None and sample is None and len(table.names) == 2:
         sample = 1 - patient
     if patient is None or sample is None:
         raise InputError(
             f"{path}: a map needs the columns patient_id and sample_id (or slide_id), "
-            f"and this has {examples(names)}. Rename its columns."
+            f"and this has {examples(table.names)}. Rename its columns."
         )
-    found: dict[str, str] = {}
-    for name, owner in zip(table.iloc[:, sample], table.iloc[:, patient], strict=True):
-        if name and owner and found.setdefault(slide_name(as_typed(name)), as_typed(owner)) != as_typed(owner):
+    names = [slide_name(as_typed(name)) for name in table.column(sample)]
+    owners: dict[str, str] = {}
+    for name, owner in zip(names, map(as_typed, table.column(patient)), strict=True):
+        if name and owner and owners.setdefault(name, owner) != owner:
             raise InputError(f'{path}: "{name}" is given to two patients. Keep one of its rows.')
-    return found
+    return owners, dict(zip(names, sample_kinds(table), strict=False))

@@ -1,60 +1,179 @@
-"""A study's files to its StudyData."""
+"""A study's files to its StudyData: who is in the study, who is not, and why."""
 
-from collections.abc import Sequence
+import dataclasses
+import re
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
-from PIL import Image
 
+from corrsurv_tf.cohort.clinical import FILTERED, Clinical, read_clinical
 from corrsurv_tf.cohort.cohort import Cohort, StudyData
-from corrsurv_tf.cohort.files import read_frame
-from corrsurv_tf.cohort.patches import read_patch_table
-from corrsurv_tf.cohort.views import PatchView, TableView
+from corrsurv_tf.cohort.folds import read_folds
+from corrsurv_tf.cohort.inputs import (
+    ViewFiles,
+    read_covariates,
+    read_images,
+    read_view_table,
+    require_overlap,
+)
+from corrsurv_tf.cohort.leaks import leaked
+from corrsurv_tf.cohort.outcomes import Outcomes, read_outcomes
+from corrsurv_tf.cohort.readings import ONLY_NORMAL
+from corrsurv_tf.cohort.views import TableView, View
 from corrsurv_tf.config.study import Study
+from corrsurv_tf.config.views import COVARIATES
+from corrsurv_tf.errors import InputError
 from corrsurv_tf.outputs import digest
 
 
-def _table(frame):
-    levels, stages = {}, ()
-    for name in frame.select_dtypes(object):
-        if name == "stage":
-            frame[name] = frame[name].str.extract(r"(IV|I+)")[0].map({"I": 1, "II": 2, "III": 3, "IV": 4})
-            stages = (name,)
-        else:
-            codes, found = pd.factorize(frame[name], sort=True)
-            frame[name], levels[name] = np.where(codes < 0, np.nan, codes), tuple(found)
-    return TableView(tuple(frame.columns), frame.to_numpy(np.float32), levels, stages)
+@dataclasses.dataclass(frozen=True, eq=False)
+class StudyFiles:
+    """Each file as read, before the patients are lined up."""
+
+    clinical: Clinical | None
+    outcomes: Outcomes | None
+    views: Mapping[str, ViewFiles]
+    folds: pd.DataFrame | None = None
+
+    def with_view(self, name: str, view: ViewFiles) -> "StudyFiles":
+        return dataclasses.replace(self, views={**self.views, name: view})
 
 
 def read_study(study: Study, complete: Sequence[str] = ()) -> StudyData:
     """`complete` names the views that every study patient must have, where there is no folds file."""
-    read = lambda path: pd.read_csv(path, index_col=0, dtype={"patient_id": str, "site": str})
-    tables = {name: read(view.table) for name, view in study.views.items() if view.table}
-    tables = {name: table[list(study.views[name].columns or table)] for name, table in tables.items()}
-    patches = {
-        name: read_patch_table(view.patches).groupby("patient_id")["path"].agg(tuple)
-        for name, view in study.views.items()
-        if view.patches
+    if not study.clinical:
+        raise InputError(
+            "The study file names no outcomes. Add them, for example: clinical: {path: clinical.tsv}"
+        )
+    data = study_data(study, read_files(study), complete)
+    if not data.cohort.event[data.in_study].any():
+        raise InputError(
+            f"{study.clinical.path}: none of the study's {data.in_study.sum()} patients has an event, so there "
+            f"is nothing to learn from.\n{data.notes[0]} If that is wrong, give clinical.event_values."
+        )
+    return data
+
+
+def read_files(study: Study) -> StudyFiles:
+    clinical = read_clinical(study.clinical) if study.clinical else None
+    outcomes = read_outcomes(clinical) if clinical else None
+    known = {*clinical.patients, *clinical.filtered_out} if clinical else set()
+    views = {
+        name: ViewFiles(read_images(study, name), read_view_table(study, name, known)) for name in study.views
     }
-    folds = read_frame(study.folds).set_index("patient_id") if study.folds else None
-    everyone = sorted({patient for source in [*tables.values(), *patches.values()] for patient in source.index})
-    patients = pd.Index(everyone if folds is None else folds.index)
-    clinical = read(study.clinical.path) if study.clinical else pd.DataFrame(columns=["time", "event"])
-    clinical = clinical.reindex(patients)
-    views = {}
-    for name in study.views:
-        views[name] = _table(tables[name].reindex(patients)) if name in tables else None
-        if name in patches:
-            paths = tuple(patches[name].get(patient, ()) for patient in patients)
-            with Image.open(patches[name].iloc[0][0]) as image:
-                views[name] = PatchView(paths, image.width, table=views[name])
+    return StudyFiles(
+        clinical, outcomes, views, read_folds(study.folds) if study.folds and clinical else None
+    )
+
+
+def study_data(study: Study, files: StudyFiles, complete: Sequence[str] = ()) -> StudyData:
+    clinical = files.clinical
+    viewed = set[str]().union(*(view.patients for view in files.views.values()))
+    if not clinical:
+        data = line_up(files, viewed, dict.fromkeys(viewed, "no clinical table"))
+        _refuse_leaks(data, files)
+        return data
+    if study.folds and files.folds is not None:
+        require_overlap(study.folds, files.folds.index, clinical.table.path, clinical.patients)
+    reasons = reasons_left_out(files, viewed if files.views else set(clinical.patients), complete)
+    extra = viewed - clinical.filtered_out
+    if clinical.settings.filter:  # nothing shows that a patient with no row would pass it
+        extra &= set(clinical.patients)
+    if not study.extra_patients:
+        assert files.outcomes
+        extra = set() if study.folds else extra - set(files.outcomes.time.index)
+    patients = (set(clinical.patients) - set(reasons)) | extra
     if study.covariates:
-        views["covariates"] = _table(clinical[list(study.covariates)].copy())
-    time = clinical.get("time", pd.Series(np.nan, patients)).to_numpy(float)
-    event = (clinical.get("event", pd.Series(0, patients)) == 1).to_numpy()
-    cohort = Cohort(patients.to_numpy(object), time, event, views)
-    in_study = cohort.has_outcome
-    for name in complete if folds is None else ():
-        in_study &= views[name].present
-    others = clinical.drop(columns=["time", "event"], errors="ignore")
-    return StudyData(cohort, in_study, others, folds, checksums={"clinical": digest(list(time))})
+        covariates = read_covariates(clinical, pd.Index(sorted(patients)), study.covariates)
+        files = files.with_view(COVARIATES, ViewFiles(None, covariates))
+    data = line_up(files, patients, reasons)
+    _refuse_leaks(data, files)
+    return data
+
+
+def reasons_left_out(files: StudyFiles, viewed: set[str], complete: Sequence[str] = ()) -> dict[str, str]:
+    """For everyone in any file who cannot be a test patient, the first reason why."""
+    clinical, outcomes = files.clinical, files.outcomes
+    assert clinical and outcomes
+    readings = [reading for view in files.views.values() for reading in view.readings]
+    for reading in readings:
+        require_overlap(reading.path, reading.patients, clinical.table.path, clinical.patients)
+    normal = set[str]().union(*(reading.only_normal for reading in readings))
+    listed = set(clinical.patients)
+    in_folds = set() if files.folds is None else set(files.folds.index)
+    causes = [
+        (FILTERED, clinical.filtered_out),
+        ("not in the clinical table", (viewed | normal | in_folds) - listed),
+    ]
+    if files.folds is not None:
+        causes.append(("not in the folds file", listed - in_folds))
+    else:
+        causes += [(ONLY_NORMAL, normal - viewed), ("in none of the views", listed - viewed)]
+        causes += [(f'lacks the view "{name}"', listed - files.views[name].patients) for name in complete]
+    reasons = dict(outcomes.reasons)
+    for reason, patients in causes:
+        reasons = dict.fromkeys(patients, reason) | reasons
+    if listed <= set(reasons):
+        commonest = pd.Series([reasons[patient] for patient in listed]).mode()[0]
+        raise InputError(
+            f"{clinical.table.path}: every patient is left out, most as: {commonest}. Check the files."
+        )
+    return reasons
+
+
+def line_up(files: StudyFiles, kept: set[str], reasons: Mapping[str, str]) -> StudyData:
+    """The cohort of the `kept` patients. Those with a reason are not of the study."""
+    patients = pd.Index(sorted(kept), dtype=object, name="patient_id")
+    clinical, outcomes = files.clinical, files.outcomes
+    time = outcomes.time.reindex(patients).to_numpy(float) if outcomes else np.full(len(patients), np.nan)
+    event = patients.isin(outcomes.event.index[outcomes.event] if outcomes else [])
+    views: dict[str, View] = {name: view.view(patients) for name, view in files.views.items()}
+    endpoint, unit = (outcomes.endpoint, outcomes.unit) if outcomes else (None, None)
+    in_study = ~patients.isin(list(reasons))
+    folds = None if files.folds is None else files.folds.loc[patients[in_study]]
+    checksums = {name: digest([own.checksum for own in view.readings]) for name, view in files.views.items()}
+    checksums["clinical"] = digest(list(patients), time.tolist(), event.tolist(), in_study.tolist())
+    if folds is not None:
+        checksums["folds"] = digest(folds.to_dict("split"))
+    notes = list(outcomes.notes) if outcomes else []
+    for name, view in files.views.items():
+        notes += [f"{name}: {note}" for reading in view.readings for note in reading.notes]
+        notes += _near_misses(name, view.patients, set(clinical.patients)) if clinical else []
+    others = clinical.descriptive(outcomes.columns if outcomes else ()) if clinical else pd.DataFrame()
+    return StudyData(
+        Cohort(patients.to_numpy(), time, event, views, endpoint, unit),
+        in_study,
+        others.reindex(patients),
+        folds,
+        pd.DataFrame(sorted(reasons.items()), columns=["patient_id", "reason"]),
+        tuple(notes),
+        checksums,
+    )
+
+
+def _near_misses(view: str, patients: set[str], listed: set[str]) -> list[str]:
+    def loosely(names: set[str]) -> set[str]:
+        return {re.sub(r"\.0$|(?<!\d)0+(?=\d)|[\W_]", "", name.casefold()) for name in names}
+
+    unmatched = patients - listed
+    count = len(loosely(unmatched) & loosely(listed - patients)) if unmatched else 0
+    note = (
+        f"{view}: {count} identifiers differ from the clinical table's only in letter case, punctuation or "
+        "leading zeros, and are not matched. Make them the same if they are the same patients."
+    )
+    return [note] if count else []
+
+
+def _refuse_leaks(data: StudyData, files: StudyFiles) -> None:
+    clinical, outcomes, cohort = files.clinical, files.outcomes, data.cohort
+    names = [clinical.table.names[column] for column in outcomes.columns] if clinical and outcomes else []
+    for name, view in cohort.views.items():
+        table = view if isinstance(view, TableView) else view.table
+        if table and (reading := files.views[name].table):
+            found = ", ".join(f'"{feature}"' for feature in leaked(table, names, cohort.time, cohort.event))
+            fix = "Remove it from covariates." if name == COVARIATES else f"Add to the view: drop: [{found}]"
+            if found:
+                raise InputError(
+                    f"{reading.path}: {found} is an outcome, or is derived from one, and cannot be a feature.\n{fix}"
+                )

@@ -1,7 +1,10 @@
 """What every section of a study file shares."""
 
+import re
+import types
+import typing
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import pydantic
 
@@ -18,21 +21,63 @@ class Section(pydantic.BaseModel):
         allow_inf_nan=False,
         defer_build=True,
     )
+    shorthand: ClassVar[str | None] = None
+    """The key that a bare value stands for, as in `clinical: patients.csv`."""
 
     @pydantic.model_validator(mode="before")
     @classmethod
     def _known_keys(cls, given: Any) -> Any:
+        if cls.shorthand and isinstance(given, str | Path):
+            given = {cls.shorthand: given}
         if not isinstance(given, dict):
             return given
-        settings = {str(key).lower(): value for key, value in given.items()}
-        for key in settings:
+        settings = {}
+        for typed, value in given.items():
+            key = str(typed).lower().replace("-", "_")
             if key not in cls.model_fields:
-                raise ValueError(f'unknown key "{key}". {suggestion(key, cls.model_fields)}')
-        return {key: value for key, value in settings.items() if value is not None}
+                raise ValueError(f'unknown key "{typed}". {suggestion(key, cls.model_fields)}')
+            if key in settings:
+                raise ValueError(f'"{key}" is given twice. Keep one.')
+            if value is not None:
+                settings[key] = _as_meant(value, cls.model_fields[key].annotation)
+        return settings
+
+
+def _as_meant(value: Any, annotation: Any) -> Any:
+    """One item where only a list will do is a list of one, and a keyword may be in any letter case."""
+    is_union = typing.get_origin(annotation) in (typing.Union, types.UnionType)
+    options = [option for option in typing.get_args(annotation) if option is not type(None)]
+    options = options if is_union else [annotation]
+    if all(typing.get_origin(option) is tuple for option in options):
+        return _listed(value)
+    literals = [option for option in options if typing.get_origin(option) is typing.Literal]
+    keywords = {str(word).lower(): word for option in literals for word in typing.get_args(option)}
+    return keywords.get(value.lower(), value) if isinstance(value, str) else value
+
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str | int | float) else value
 
 
 def _beside_the_study_file(path: Path, info: pydantic.ValidationInfo) -> Path:
-    return ((info.context or {}).get("folder", Path.cwd()) / path.expanduser()).resolve()
+    portable = Path(str(path).replace("\\", "/"))  # study files travel from Windows
+    return ((info.context or {}).get("folder", Path.cwd()) / portable.expanduser()).resolve()
+
+
+def _as_cells(given: Any) -> Any:
+    given = _listed(given)
+    return ["" if value is None else str(value) for value in given] if isinstance(given, list) else given
+
+
+def _compiles(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except re.error as error:
+        raise ValueError(f"not a regular expression: {error}.") from None
+    return pattern
 
 
 StudyPath = Annotated[Path, pydantic.AfterValidator(_beside_the_study_file)]
+Cells = Annotated[tuple[str, ...], pydantic.BeforeValidator(_as_cells)]
+"""Values that a table's cells may hold."""
+Pattern = Annotated[str, pydantic.AfterValidator(_compiles)]

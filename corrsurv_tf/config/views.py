@@ -1,22 +1,27 @@
 """One entry of `views`: a table, patches, slides or patch embeddings."""
 
-from typing import Self
+from typing import Literal, Self
 
 import pydantic
 
-from corrsurv_tf.config.section import Section, StudyPath
+from corrsurv_tf.config.section import StudyPath
+from corrsurv_tf.config.tables import TableSettings
 from corrsurv_tf.config.tiling import TilingSettings
 
 COVARIATES = "covariates"
 
 
-class ViewSettings(Section):
+class ViewSettings(TableSettings):
+    shorthand = "table"
+
     table: StudyPath | None = None
-    """A table of features. Beside patches or slides, it is what the classical methods see."""
+    """A table of features, or a folder of the GDC's RNA files. Beside images, the classical methods see it."""
     columns: tuple[str, ...] | None = None
     """The table's features to keep. By default, all."""
-    categorical: tuple[str, ...] = ()
-    """The table's features that are words or codes."""
+    drop: tuple[str, ...] = ()
+    """The table's features to leave out."""
+    patients: Literal["rows", "columns"] | None = None
+    """Which way round the table is. By default, its identifiers show it."""
     patches: StudyPath | None = None
     """A `patches.csv` with the columns `patient_id` and `path`."""
     slides: StudyPath | None = None
