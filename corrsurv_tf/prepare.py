@@ -52,11 +52,14 @@ def tiled(study: Study) -> Study:
 
 
 def _tiled_view(view: ViewSettings, tiling: TilingSettings) -> ViewSettings:
+    from corrsurv_tf.cohort.identifiers import matching
     from corrsurv_tf.slides.tiling import Job, cached_patches
 
     assert view.slides
-    patches = cached_patches(Job(view.slides, view.annotations, tiling))
-    return view.model_copy(update={"patches": patches, "tiling": tiling, "slides": None, "annotations": None})
+    job = Job(view.slides, view.annotations, tiling, matching(view.id_pattern, view.id_map))
+    # The patches are listed by patient already, so the rules that find patients are left for a table.
+    used = ["slides", "annotations", *([] if view.table else ["id_pattern", "id_map"])]
+    return view.model_copy(update={"patches": cached_patches(job), "tiling": tiling} | dict.fromkeys(used))
 
 
 def _as_trained(name: str, view: ViewSettings, expected: ViewContract) -> TilingSettings:

@@ -1,6 +1,5 @@
 """Slides and annotations to a folder of patches."""
 
-import re
 from pathlib import Path
 
 from corrsurv_tf.cohort.identifiers import matching
@@ -16,8 +15,8 @@ def tile(
     settings: TilingSettings | None = None,
     *,
     annotations: Path | None = None,
-    pattern: str | None = None,
-    patients: Path | None = None,
+    id_pattern: str | None = None,
+    id_map: Path | None = None,
     shard: tuple[int, int] | None = None,
     workers: int | None = None,
     overwrite: bool = False,
@@ -25,15 +24,11 @@ def tile(
     """Tiles one slide or a folder into `output`, and returns what became of each slide.
 
     Args:
-        pattern: a regular expression whose first group, or whole match, in a slide's name is its patient.
-        patients: a table of slides and their patients.
+        id_pattern: a regular expression whose first group, or whole match, in a slide's name is its patient.
+        id_map: a table of slides and their patients.
         shard: (i, n) tiles every nth slide from the ith. A last call without it writes `patches.csv`.
     """
     if shard and not 0 <= shard[0] < shard[1]:
         raise InputError(f"There is no shard {shard[0]}/{shard[1]}: shards count from 0, as in 0/4 to 3/4.")
-    try:
-        re.compile(pattern or "")
-    except re.error as error:
-        raise InputError(f'The pattern "{pattern}" is not a regular expression: {error}.') from None
-    job = Job(slides, annotations, settings or TilingSettings(), matching(pattern, patients))
+    job = Job(slides, annotations, settings or TilingSettings(), matching(id_pattern, id_map))
     return tile_cohort(job, output, shard, workers, overwrite)

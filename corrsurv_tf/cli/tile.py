@@ -9,13 +9,17 @@ The same command again does only what is left. The status is 1 if a slide could 
 import csv
 import re
 from pathlib import Path
+from typing import TypeVar
 
 import pydantic
 from absl import flags
 
 from corrsurv_tf.cli import common
+from corrsurv_tf.config.tables import TableSettings
 from corrsurv_tf.config.tiling import TilingSettings
 from corrsurv_tf.errors import InputError, examples
+
+_Settings = TypeVar("_Settings", TableSettings, TilingSettings)
 
 FLAGS = flags.FlagValues()
 flags.DEFINE_string("slides", None, "A slide, or a folder that is searched for slides.", flag_values=FLAGS)
@@ -35,9 +39,9 @@ for _name, _define in {
     _field = TilingSettings.model_fields[_name]
     _define(_name, _field.default, _field.description, flag_values=FLAGS)  # type: ignore[operator]
 flags.DEFINE_string(
-    "pattern", None, "A regular expression whose first group is a slide's patient.", flag_values=FLAGS
+    "id_pattern", None, "A regular expression whose first group is a slide's patient.", flag_values=FLAGS
 )
-flags.DEFINE_string("patients", None, "A table with the columns slide and patient_id.", flag_values=FLAGS)
+flags.DEFINE_string("id_map", None, "A table with the columns slide_id and patient_id.", flag_values=FLAGS)
 flags.DEFINE_string(
     "shard",
     None,
@@ -59,8 +63,8 @@ def main() -> int:
         output,
         _settings(),
         annotations=_optional_path("annotations"),
-        pattern=FLAGS.pattern,
-        patients=_optional_path("patients"),
+        id_pattern=_checked(TableSettings, id_pattern=FLAGS.id_pattern).id_pattern,
+        id_map=_optional_path("id_map"),
         shard=_shard(),
         workers=FLAGS.workers,
         overwrite=FLAGS.overwrite,
@@ -82,8 +86,12 @@ def _settings() -> TilingSettings:
     given = {name: FLAGS[name].value for name in TilingSettings.model_fields}
     for name in ("labels", "exclude"):  # repeated, or joined by commas
         given[name] = [label.strip() for row in csv.reader(given[name]) for label in row if label.strip()]
+    return _checked(TilingSettings, **given)
+
+
+def _checked(section: type[_Settings], **given: object) -> _Settings:
     try:
-        return TilingSettings(**given)
+        return section(**given)
     except pydantic.ValidationError as error:
         raise InputError(
             "\n".join(f"--{p['loc'][0]} {p['input']}: {p['msg']}." for p in error.errors())

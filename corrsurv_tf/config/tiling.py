@@ -1,15 +1,10 @@
 """The `tiling` section of a view: how slides become patches. It goes into exports, so it has no path."""
 
-from typing import Annotated, Any
+from typing import Any
 
 import pydantic
 
 from corrsurv_tf.config.section import Section
-
-Labels = Annotated[
-    tuple[str, ...],
-    pydantic.BeforeValidator(lambda given: [given] if isinstance(given, str | int) else given),
-]
 
 
 class TilingSettings(Section):
@@ -19,9 +14,9 @@ class TilingSettings(Section):
     """The patches' resolution in microns per pixel."""
     per_slide: pydantic.PositiveInt = 20
     """The most patches to draw from one slide."""
-    labels: Labels = ()
+    labels: tuple[str, ...] = ()
     """The annotation labels to draw patches from."""
-    exclude: Labels = ()
+    exclude: tuple[str, ...] = ()
     """The annotation labels to keep patches out of, such as necrosis drawn inside the tumour."""
     filters: bool = True
     """Reject background, blur and pen marks."""

@@ -1,10 +1,11 @@
 """The outlines in a GeoJSON, Aperio ImageScope, HALO, ASAP or Slideflow file, as they were drawn."""
 
+import collections
 import dataclasses
 import itertools
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element
@@ -14,9 +15,10 @@ import shapely
 from defusedxml import ElementTree
 from shapely.affinity import scale
 
-from corrsurv_tf.cohort.cells import decimal_mark, key, number
-from corrsurv_tf.cohort.files import read_frame
-from corrsurv_tf.errors import InputError, examples
+from corrsurv_tf.cohort.cells import is_blank, key
+from corrsurv_tf.cohort.files import read_table
+from corrsurv_tf.config.encoding import encoding_of
+from corrsurv_tf.errors import InputError
 
 SUFFIXES = (".geojson", ".json", ".xml", ".annotations", ".csv")
 UNLABELLED = "unlabelled"
@@ -50,9 +52,9 @@ def read_drawing(path: Path) -> Drawing:
     """The file's areas. Points, rulers, arrows and detected cells are passed over."""
     try:
         if path.suffix.lower() in (".geojson", ".json"):
-            tool, outlines = "GeoJSON", _geojson(json.loads(path.read_bytes()))
+            tool, outlines = "GeoJSON", _geojson(json.loads(_text(path)))
         elif path.suffix.lower() in (".xml", ".annotations"):
-            tool, outlines = _xml(ElementTree.fromstring(path.read_bytes().lstrip()))
+            tool, outlines = _xml(ElementTree.fromstring(_text(path)))
         else:
             tool, outlines = "Slideflow", _slideflow(path)
         return Drawing(path, tool, [outline for outline in outlines if outline.geometry.area > 0])
@@ -77,6 +79,11 @@ def read_drawing(path: Path) -> Drawing:
 def is_automatic(label: str) -> bool:
     """Whether a label was given by the drawing tool, and so says nothing of the tissue."""
     return bool(_AUTOMATIC.fullmatch(label))
+
+
+def _text(path: Path) -> str:
+    content = path.read_bytes()
+    return content.decode(encoding_of(content)).lstrip("\ufeff \t\r\n")
 
 
 def _outline(geometry: shapely.Geometry, *names: Any, **kind: Any) -> Outline:
@@ -142,7 +149,7 @@ def _xml(root: Element) -> tuple[str, Iterator[Outline]]:
     return "ImageScope" if root.find(".//V") is None else "HALO", _layers(root)
 
 
-def _points(elements: Iterator[Element]) -> list[list[float]]:
+def _points(elements: Iterable[Element]) -> list[list[float]]:
     # ASAP writes numbers in the computer's own locale.
     return [[float(element.attrib[axis].replace(",", ".")) for axis in "XY"] for element in elements]
 
@@ -154,7 +161,7 @@ def _asap(root: Element) -> Iterator[Outline]:
             group = annotation.get("PartOfGroup", "None")
             corners = sorted(annotation.iter("Coordinate"), key=lambda corner: int(corner.get("Order", 0)))
             names = [name for name in (group, parents.get(group)) if name != "None"]
-            yield _outline(_polygon(_points(iter(corners))), *names, exclusion=group.lower() in _ASAP_HOLES)
+            yield _outline(_polygon(_points(corners)), *names, exclusion=group.lower() in _ASAP_HOLES)
 
 
 def _layers(root: Element) -> Iterator[Outline]:
@@ -194,16 +201,15 @@ def _region_area(kind: str, points: list[list[float]]) -> shapely.Geometry:
 
 
 def _slideflow(path: Path) -> Iterator[Outline]:
-    table = read_frame(path).rename(columns=key)
-    if not {"roi_name", "x_base", "y_base"} <= set(table):
-        raise ValueError(f"it needs the columns roi_name, x_base and y_base, and has {examples(table)}")
-    decimal = decimal_mark([*table["x_base"], *table["y_base"]]) or "."
-    outlines = []
-    for _, rows in table.groupby("roi_name", sort=False):
-        points: Any = [
-            [number(cell, decimal) for cell in row] for row in rows[["x_base", "y_base"]].to_numpy()
-        ]
-        outlines.append(_outline(_polygon(points), rows["label"].iloc[0] if "label" in rows else None))
+    table = read_table(path)
+    names, xs, ys = (table.column(table.require(column)) for column in ("roi_name", "x_base", "y_base"))
+    label = table.find("label")
+    row_labels = [""] * len(names) if label is None else table.column(label)
+    points = np.column_stack([table.notation.numbers(xs)[0], table.notation.numbers(ys)[0]])
+    drawn = collections.defaultdict(list)
+    for name, row_label, point in zip(names, row_labels, points, strict=True):
+        drawn[name, "" if is_blank(row_label) else row_label].append(point)
+    outlines = [_outline(_polygon(corners), label) for (_, label), corners in drawn.items()]
     # Slideflow saves a hole as one more outline with the same label.
     tree = shapely.STRtree([outline.geometry for outline in outlines])
     labels = list(dict.fromkeys(outline.names for outline in outlines))

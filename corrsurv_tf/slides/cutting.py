@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-import cv2
+import imagecodecs
 import numpy as np
 import shapely
 
@@ -174,5 +174,4 @@ def _why_none(
 
 def _write_jpeg(path: Path, pixels: np.ndarray) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    bgr = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
-    path.write_bytes(cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].data)
+    path.write_bytes(imagecodecs.jpeg8_encode(pixels, level=JPEG_QUALITY))

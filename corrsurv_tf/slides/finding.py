@@ -41,34 +41,37 @@ def find_slides(slides: Path, annotations: Path | None, matching: Matching) -> l
     """The slides at or under `slides`, in order of name."""
     paths = _named_slides(slides)
     drawn = _paired(paths, annotations) if annotations else {}
-    files = []
+    files, samples = [], {}
     for name, path in sorted(paths.items()):
-        own_name = _stem(path) if path.suffix.lower() != ".dcm" else name
-        patient = _patient(matching, name, own_name, path)
+        sample = _sample(matching, name, path)
         reason = ""
-        if is_normal(own_name):
+        if is_normal(sample or name):
             reason = "normal tissue"
         elif annotations and name not in drawn:
             reason = "no annotation file has its name"
-        elif patient is None:
-            reason = "neither the table nor the pattern of patients has its name"
-        files.append(SlideFile(name, path, patient or "", tuple(drawn.get(name, ())), reason))
-    usable = [file for file in files if not file.left_out]
-    best = preferred([file.path.name for file in usable], [file.patient for file in usable])
-    lesser = {file.name for file, keep in zip(usable, best, strict=True) if not keep}
-    reason = "its patient has a primary or diagnostic slide"
+        elif sample is None:
+            reason = "neither the map nor the pattern of patients has its name"
+        else:
+            samples[name] = sample
+        patient = matching.patient(sample) if sample else ""
+        files.append(SlideFile(name, path, patient, tuple(drawn.get(name, ())), reason))
+    usable = list(samples.values())
+    best = preferred(usable, list(matching.patients(usable)), [matching.kinds.get(s, "") for s in usable])
+    lesser = {name for name, keep in zip(samples, best, strict=True) if not keep}
+    reason = "not among its patient's best tumour slides: primary, then diagnostic"
     return [dataclasses.replace(file, left_out=reason) if file.name in lesser else file for file in files]
 
 
-def _patient(matching: Matching, name: str, own_name: str, path: Path) -> str | None:
-    """None where the user gave a rule and it misses: a guess could put one patient in two folds."""
-    if not (matching.samples or matching.pattern):
-        return matching.patient(own_name if is_barcode(own_name) else name)
-    spellings = [name, own_name, path.name]
-    listed = [text for text in spellings if text in matching.samples]
-    matched = [text for text in spellings if matching.pattern and re.search(matching.pattern, text)]
-    known = listed + matched + [own_name] * is_barcode(own_name)
-    return matching.patient(known[0]) if known else None
+def _sample(matching: Matching, name: str, path: Path) -> str | None:
+    """The form of a slide's name that tells its patient.
+
+    None where the user gave a rule and it misses, because a guess could put one patient in two folds.
+    """
+    forms = [name, _stem(path), path.name]
+    known = [form for form in forms if form in matching.samples]
+    known += [form for form in forms if matching.pattern and re.search(matching.pattern, form)]
+    known += [form for form in forms if is_barcode(form)]
+    return next(iter(known), None if matching.samples or matching.pattern else name)
 
 
 def _stem(path: Path) -> str:

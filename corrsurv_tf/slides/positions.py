@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import shapely
 
+_TILE = 256
+
 Corner = tuple[int, int]
 Suitable = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """From a grid's xs and ys to bool [ys, xs]."""
@@ -20,6 +22,10 @@ def corners(
     roomy = (last >= first).all(axis=1)
     first, last = first[roomy].astype(int), last[roomy].astype(int)
     offsets = random.integers((last - first) % extent + 1)  # any that costs the grid no row or column
+    if extent % _TILE == 0:
+        # Patches that start where the file's tiles do need a third fewer decoded. It may cost one row.
+        aligned = ((first + offsets) // _TILE * _TILE - first) % extent
+        offsets = np.where(last - first >= 16 * extent, aligned, offsets)
     # A small region needs a finer search to be found at all. In a large one, that would only be slow.
     steps = 8 if ((last - first) // extent + 1).prod(axis=1).sum() <= 4096 else 2
     shapely.prepare(region)

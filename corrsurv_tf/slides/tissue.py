@@ -69,7 +69,7 @@ class Tissue:
             ((hue >= 35) & (hue < 100) & (saturation > 30))  # green
             | ((hue >= 100) & (hue <= 123) & (saturation > 110))  # blue
             | (((hue <= 5) | (hue >= 176)) & (saturation > 170))  # red
-            | (value < 55)  # black
+            | (value < 80)  # black
         )
         ink = cv2.morphologyEx(ink.view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8)).view(bool)
         # Haematoxylin and eosin both absorb green. Other stains need a stronger colour to count.
@@ -78,9 +78,13 @@ class Tissue:
 
 
 def _reduced(pixels: np.ndarray, factor: float) -> np.ndarray:
-    """Averaged down by the nearest whole factor, which OpenCV does ten times faster than any other."""
+    """Averaged down by the nearest whole factor. OpenCV is fast at those, and fastest at halves."""
     whole = max(min(round(factor), *pixels.shape[:2]), 1)
-    return cv2.resize(pixels, None, fx=1 / whole, fy=1 / whole, interpolation=cv2.INTER_AREA)
+    while whole > 1:
+        step = whole if whole % 2 else 2
+        pixels = cv2.resize(pixels, None, fx=1 / step, fy=1 / step, interpolation=cv2.INTER_AREA)
+        whole //= step
+    return pixels
 
 
 def _glass(pixels: np.ndarray) -> np.ndarray:
