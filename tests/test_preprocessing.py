@@ -1,0 +1,27 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from corrsurv_tf.cohort.views import TableView
+from corrsurv_tf.preprocessing import fit_transform
+from tests.cohorts import table
+
+
+def test_blanks_infinities_and_constants_become_the_mean():
+    training = table(np.array([[1, 5], [3, 5], [np.nan, 5], [np.inf, 5]]))
+    scaled = fit_transform(training, 10).apply(np.array([[1, 5], [4, 9], [np.nan, 1], [-np.inf, 5]]))
+    assert scaled == pytest.approx(np.array([[-1, 0], [2, 0], [0, 0], [0, 0]]))
+
+
+def test_the_most_variable_features_are_kept_and_categories_always():
+    values = np.random.default_rng(0).normal(size=(50, 4)) * [1, 9, 5, 0]
+    view = TableView(tuple("abcd"), values.astype(np.float32), levels={"d": ("x", "y")})
+    assert fit_transform(view, 2).source.tolist() == [1, 2, 3, 3]
+
+
+def test_rank_scores_follow_the_normal_scores_of_a_skewed_feature():
+    values = np.random.default_rng(0).lognormal(0, 1, (400, 1))
+    scaled = fit_transform(table(values), 10, "rank").apply(values)[:, 0]
+    exact = stats.norm.ppf(stats.rankdata(values[:, 0]) / 401)
+    assert np.corrcoef(scaled, exact)[0, 1] > 0.99
+    assert (scaled.mean(), scaled.std()) == pytest.approx((0, 1), abs=1e-4)
