@@ -51,7 +51,7 @@ def _table(contract: Contract, cohort: Cohort, scores: Tensors) -> pd.DataFrame:
     for sentence in sentences:
         log.warning(sentence)
     horizons = [np.format_float_positional(horizon, trim="-") for horizon in contract.horizons]
-    return pd.DataFrame(
+    table = pd.DataFrame(
         {
             "patient_id": cohort.patients,
             "risk": scores["risk"],
@@ -60,9 +60,9 @@ def _table(contract: Contract, cohort: Cohort, scores: Tensors) -> pd.DataFrame:
             **{f"survival_{horizon}": scores["survival"][:, at] for at, horizon in enumerate(horizons)},
             **{name: scores[name] for name in ("percentile", "disagreement") if name in scores},
             "far_from_training": _view_names(contract, outside),
-            **({"simulated": 1} if contract.simulated else {}),
         }
     )
+    return table.assign(simulated=1) if contract.simulated else table
 
 
 def _view_names(contract: Contract, chosen: np.ndarray) -> np.ndarray:

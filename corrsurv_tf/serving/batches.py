@@ -34,7 +34,7 @@ def batch_rows(views: Mapping[str, View]) -> Iterator[np.ndarray]:
     start = 0
     while start < len(sizes):
         padded = np.maximum.accumulate(sizes[start : start + BATCH_PATIENTS]).sum(axis=1)
-        count = max(1, np.count_nonzero(padded * np.arange(1, len(padded) + 1) <= BATCH_BYTES))
+        count = max(1, int(np.sum(padded * np.arange(1, len(padded) + 1) <= BATCH_BYTES)))
         yield np.arange(start, start + count)
         start += count
 

@@ -39,10 +39,10 @@ class RemoteModel:
         brief = min(timeout, _LOOK_UP_SECONDS)
         metadata = self._ask(f"{parts['model']}{parts['which'] or ''}/metadata", None, brief)
         try:
-            self._predict = f"{parts['model']}/versions/{int(metadata['model_spec']['version'])}:predict"
+            self._predict = f"{parts['model']}/versions/{metadata['model_spec']['version']}:predict"
             request = write_request({"ignored": np.zeros(1)}, CONTRACT_SIGNATURE)
-            (text,) = self._ask(self._predict, request, brief)["outputs"]
-        except (KeyError, TypeError, ValueError) as error:
+            text = self._ask(self._predict, request, brief)["outputs"][0]
+        except (LookupError, TypeError) as error:
             raise InputError(f"{url}: gave no contract. Is it a model that corrsurv exported?") from error
         self.contract = parse_contract(text, url)
 

@@ -3,16 +3,16 @@
 import json
 from collections.abc import Sequence
 from pathlib import Path
-
-import pydantic
+from typing import Any
 
 from corrsurv_tf.baseline import GROUPS, Baseline
 from corrsurv_tf.cohort.cohort import Cohort
 from corrsurv_tf.cohort.contract import BaselineContract, Contract, ViewContract
-from corrsurv_tf.cohort.views import EmbeddingView, TableView, View
+from corrsurv_tf.cohort.views import EmbeddingView, PatchView, TableView, View
 from corrsurv_tf.config.study import Study
 from corrsurv_tf.config.views import ViewSettings
 from corrsurv_tf.errors import InputError
+from corrsurv_tf.methods.registry import choose
 from corrsurv_tf.outputs import FORMAT_VERSION
 from corrsurv_tf.serving.drift import centre_and_spread
 
@@ -28,9 +28,10 @@ def make_contract(
     horizons: Sequence[float],
 ) -> Contract:
     """The contract of a model that was fitted on `cohort`, and whose inputs are `views` in that order."""
+    network = choose(method_label, list(cohort.views)).entry.network
     return Contract(
         method=method_label,
-        views={name: _view_contract(cohort.views[name], study.views.get(name)) for name in views},
+        views={name: _view_contract(cohort.views[name], study.views.get(name), network) for name in views},
         horizons=tuple(horizons),
         groups=GROUPS,
         baseline=BaselineContract(
@@ -51,39 +52,30 @@ def parse_contract(text: str | bytes, source: object) -> Contract:
         newer = fields["format_version"] > FORMAT_VERSION
         if not newer:
             return Contract.model_validate(fields)
-    except (ValueError, KeyError, TypeError, RecursionError, pydantic.ValidationError):
+    except (ValueError, KeyError, TypeError, RecursionError):
         raise InputError(f"{source}: the model's contract is damaged. Export the model again.") from None
     raise InputError(f"{source}: this model was written by a newer corrsurv. Upgrade corrsurv to use it.")
 
 
-def _view_contract(view: View, settings: ViewSettings | None) -> ViewContract:
-    centre, spread = centre_and_spread(view)
-    if isinstance(view, TableView):
+def _view_contract(view: View, settings: ViewSettings | None, network: bool) -> ViewContract:
+    """A classical method sees images through their table, so that is what its model takes."""
+    seen = view if network or isinstance(view, TableView) else view.table
+    assert seen is not None
+    fields: dict[str, Any] = dict(zip(("centre", "spread"), centre_and_spread(seen), strict=True))
+    if isinstance(view, PatchView):
+        fields |= {"size": view.size, "mpp": view.mpp}
+    if settings and settings.slides:
+        # The resolution that was assumed for the training slides says nothing of anyone else's.
+        fields["tiling"] = settings.tiling.model_copy(update={"slide_mpp": None})
+    if isinstance(seen, TableView):
         return ViewContract(
-            kind="table",
-            features=view.features,
-            levels=dict(view.levels),
-            stages=view.stages,
-            centre=centre,
-            spread=spread,
+            kind="table", features=seen.features, levels=dict(seen.levels), stages=seen.stages, **fields
         )
-    if isinstance(view, EmbeddingView):
-        return ViewContract(kind="embeddings", width=view.width, centre=centre, spread=spread)
-    # The resolution that was assumed for the training slides says nothing of anyone else's.
-    tiling = settings.tiling.model_copy(update={"slide_mpp": None}) if settings and settings.slides else None
-    encoder = licence = None
-    if view.encoder:
+    if isinstance(seen, EmbeddingView):
+        return ViewContract(kind="embeddings", width=seen.width, **fields)
+    if seen.encoder:
         from corrsurv_tf.models import pretrained
 
-        licence = pretrained.licence(view.encoder)
-        encoder = view.encoder if view.encoder.startswith("hf://") else Path(view.encoder).name
-    return ViewContract(
-        kind="patches",
-        size=view.size,
-        mpp=view.mpp,
-        tiling=tiling,
-        encoder=encoder,
-        licence=licence,
-        centre=centre,
-        spread=spread,
-    )
+        name = seen.encoder if seen.encoder.startswith("hf://") else Path(seen.encoder).name
+        fields |= {"encoder": name, "licence": pretrained.licence(seen.encoder)}
+    return ViewContract(kind="patches", **fields)

@@ -13,13 +13,14 @@ from corrsurv_tf.runtime import start_tensorflow
 from corrsurv_tf.serving.batches import Tensors, input_shape, synthetic_batch
 from corrsurv_tf.serving.contracts import CONTRACT_FILE
 from corrsurv_tf.serving.folders import ASSETS, versions
-from corrsurv_tf.serving.rest import CONTRACT_SIGNATURE, DEFAULT_SIGNATURE
+from corrsurv_tf.serving.rest import CONTRACT_SIGNATURE, DEFAULT_SIGNATURE, write_request
 from corrsurv_tf.serving.saved_model import SavedModel
 
 if TYPE_CHECKING:
     import keras
 
 WARM_UP_FILE = "tf_serving_warmup_requests"
+EXAMPLE_FILE = "example_request.json"
 
 
 def export_model(model: "keras.Model", contract: Contract, base: Path) -> Path:
@@ -37,6 +38,8 @@ def export_model(model: "keras.Model", contract: Contract, base: Path) -> Path:
         (folder / ASSETS).mkdir()
         (folder / ASSETS / CONTRACT_FILE).write_text(contract.model_dump_json(indent=2), encoding="utf-8")
         _write_warm_up(batch, folder / ASSETS / WARM_UP_FILE)
+        example = {name: tensor[1:2] for name, tensor in batch.items()}
+        (folder / ASSETS / EXAMPLE_FILE).write_bytes(write_request(example))
         _check(model, SavedModel(folder), batch)
         return _publish(folder, base)
 
@@ -97,9 +100,7 @@ def _check(model: "keras.Model", exported: SavedModel, batch: Tensors) -> None:
     # Groups and percentiles are steep functions of the risk, where rounding alone could differ.
     for name in ("risk", "survival", "views_used"):
         if not np.allclose(answers[name], expected[name], rtol=1e-3, atol=1e-3, equal_nan=True):
-            raise RuntimeError(
-                f"The SavedModel's \"{name}\" is not the Keras model's, so it was not exported."
-            )
+            raise RuntimeError(f"The SavedModel and the Keras model differ in {name}. It was not exported.")
 
 
 def _publish(folder: Path, base: Path) -> Path:

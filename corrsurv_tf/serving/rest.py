@@ -63,15 +63,15 @@ def read_inputs(request: dict[str, Any], expected: Mapping[str, Any]) -> Tensors
 
 def write_response(outputs: Tensors, request: dict[str, Any]) -> bytes:
     """Answers in the form of the request. A single output loses its name."""
-    columns = {name: _text(tensor) if tensor.dtype == object else tensor for name, tensor in outputs.items()}
-    plain = {name: column.tolist() for name, column in columns.items()}
+    plain = {name: tensor.tolist() for name, tensor in outputs.items()}
     if len(plain) == 1:
         (answer,) = plain.values()
     elif "instances" in request:
         answer = [dict(zip(plain, row, strict=True)) for row in zip(*plain.values(), strict=True)]
     else:
         answer = plain
-    return json.dumps({"predictions" if "instances" in request else "outputs": answer}).encode()
+    key = "predictions" if "instances" in request else "outputs"
+    return json.dumps({key: answer}, default=bytes.decode).encode()
 
 
 def _column(tensor: np.ndarray) -> Any:
@@ -84,9 +84,6 @@ def _column(tensor: np.ndarray) -> Any:
 
 def _base64(content: bytes) -> dict[str, str]:
     return {"b64": base64.b64encode(content).decode()}
-
-
-_text = np.frompyfunc(bytes.decode, 1, 1)
 
 
 def _is_base64(value: Any) -> bool:

@@ -1,12 +1,20 @@
-"""The files in export/."""
+"""The files in export/, and the examples in docs/serving.md."""
 
+import json
+import re
 from pathlib import Path
 
+import numpy as np
+import pytest
 import yaml
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, text_format, wrappers_pb2
 
+from corrsurv_tf import prepare
+from corrsurv_tf.cohort.simulated import write_simulated_study
+from corrsurv_tf.config.loading import load_study
 from corrsurv_tf.serving.batches import BATCH_PATIENTS
 from corrsurv_tf.serving.repository import KEPT
+from tests.serving.http_calls import call
 
 EXPORT = Path(__file__).parents[2] / "export"
 INT64 = ".google.protobuf.Int64Value"
@@ -65,3 +73,33 @@ def test_compose_binds_to_loopback_and_mounts_every_config():
     for name in [flag.split("=/config/")[1] for flag in batching["command"] if "=/config/" in flag]:
         assert (EXPORT / name).is_file()
         assert f"./{name}:/config/{name}:ro" in plain["volumes"] + batching["volumes"]
+
+
+def test_the_example_request_fits_the_demo(tmp_path):
+    data, (choice,) = prepare.load(load_study(write_simulated_study(tmp_path, patients=40), []), ["corrsurv"])
+    (patient,) = json.loads((EXPORT / "example_request.json").read_text())["instances"]
+    assert tuple(patient) == tuple(choice.views)
+    for name in ("proteins", "covariates"):
+        assert len(patient[name]) == len(data.cohort.views[name].features)
+
+
+@pytest.mark.parametrize("kind", ["table", "patch", "embedding"])
+def test_every_export_has_an_example_request_of_its_own(models, served, kind):
+    body = (models(kind).folder / "assets.extra/example_request.json").read_bytes()
+    status, answer = call(served(kind) + ":predict", body)
+    assert (status, np.all(answer["outputs"]["views_used"])) == (200, True)
+
+
+def test_the_python_example_gives_the_trained_risks(models, served):
+    model = models("patch")
+    page = (EXPORT.parent / "docs/serving.md").read_text()
+    program = re.search(r"```python\n(import json.*?)```", page, re.DOTALL)[1]
+    for theirs, ours in {
+        "http://127.0.0.1:8501/v1/models/corrsurv": served("patch"),
+        "proteins.csv": str(model.study.with_name("rna.csv")),
+        '"proteins"': '"RNA-seq"',
+    }.items():
+        program = program.replace(theirs, ours)
+    exec(program, names := {})
+    expected = model.saved.run(model.inputs | {"image": np.full((len(model.cohort), 1), b"", object)})["risk"]
+    np.testing.assert_allclose(names["risks"][model.cohort.patients], expected, atol=1e-5)

@@ -15,7 +15,7 @@ from tests.cohorts import cohort_with, table
 def compare(training, new):
     cohort = cohort_with({"genes": training}, np.zeros(len(training.present)))
     baseline = fit_baseline(cohort.time, cohort.event, np.zeros(len(cohort)))
-    contract = make_contract(Study(), cohort, "ridge_cox", ["genes"], baseline, [100])
+    contract = make_contract(Study(), cohort, "cnn_surv", ["genes"], baseline, [100])
     outside, sentences = far_outside(contract, cohort_with({"genes": new}, np.zeros(len(new.present))))
     return outside[:, 0], " ".join(sentences)
 
