@@ -1,12 +1,18 @@
 """Measures a frozen model on another cohort, and writes the results."""
 
+import csv
+import dataclasses
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from corrsurv_tf import outputs, prepare
-from corrsurv_tf.cohort.files import read_frame
+from corrsurv_tf.cohort.clinical import read_clinical
+from corrsurv_tf.cohort.cohort import StudyData
+from corrsurv_tf.cohort.folds import read_folds
+from corrsurv_tf.cohort.outcomes import read_outcomes
+from corrsurv_tf.cohort.summary import summary
 from corrsurv_tf.config.study import Study
 from corrsurv_tf.errors import InputError, examples
 from corrsurv_tf.evaluation.crossval import identity
@@ -15,7 +21,7 @@ from corrsurv_tf.evaluation.fitting import plain
 from corrsurv_tf.progress import log
 from corrsurv_tf.reporting import report
 from corrsurv_tf.serving.drift import far_outside
-from corrsurv_tf.serving.scoring import open_model
+from corrsurv_tf.serving.scoring import Scorer, open_model
 
 _TRAINED_ON = "trained_on.csv"
 _RESULTS = ("metrics.json", "predictions.csv", "within.csv", *report.FILES)
@@ -28,20 +34,48 @@ def evaluate(
     if study.clinical is None:
         raise InputError("evaluate needs outcomes. Add to the study file: clinical: {path: clinical.csv}")
     scorer = open_model(model)
+    # Before the views are read, because tiling their slides can take hours.
+    check_same_outcome(read_outcomes(read_clinical(study.clinical)), scorer.contract, study.clinical.path)
     data = prepare.load_for_model(study, scorer.contract, outcomes=True)
-    _check_unseen(data.cohort.patients[data.in_study], model)
-    check_same_outcome(data.cohort, scorer.contract, study.clinical.path)
+    if study.folds:
+        data = _only_those_listed(data, study.folds)
+    log.info(summary(data))
+    _check_unseen(data.cohort.patients, model)
+    if output is None:
+        return _measure(scorer, data, study)
+    run = {
+        "command": "evaluate",
+        "model": outputs.digest(scorer.contract.model_dump()),
+        **identity(data, study),
+    }
+    with outputs.claim(output, run, _RESULTS, overwrite):
+        result = _measure(scorer, data, study)
+        _write(result, output)
+    return result
+
+
+def _measure(scorer: Scorer, data: StudyData, study: Study) -> Validation:
     for sentence in far_outside(scorer.contract, data.cohort)[1]:
         log.warning(sentence)
     risk = scorer.score(data.cohort.without_outcomes())["risk"]
-    if len(unscored := data.cohort.patients[data.in_study & np.isnan(risk)]):
+    if len(unscored := data.cohort.patients[np.isnan(risk)]):
         log.warning(f"Left out, because they have none of the model's views: {examples(unscored)}.")
-    result = validate(data, study, scorer.contract, risk)
-    if output is not None:
-        run = {"command": "evaluate", "model": outputs.digest(dict(scorer.contract)), **identity(data, study)}
-        with outputs.claim(output, run, _RESULTS, overwrite):
-            _write(result, output)
-    return result
+    return validate(data, study, scorer.contract, risk)
+
+
+def _only_those_listed(data: StudyData, folds: Path) -> StudyData:
+    """A study's patients are those of its folds file, though the folds themselves play no part here."""
+    listed = pd.Index(data.cohort.patients).isin(read_folds(folds).index)
+    if not listed.any():
+        raise InputError(f"{folds}: lists none of the patients who have an outcome and a view. Check it.")
+    others = pd.DataFrame({"patient_id": data.cohort.patients[~listed], "reason": "not in the folds file"})
+    return dataclasses.replace(
+        data,
+        cohort=data.cohort.take(listed),
+        in_study=data.in_study[listed],
+        clinical=data.clinical[listed],
+        excluded=pd.concat([data.excluded, others]),
+    )
 
 
 def _check_unseen(patients: np.ndarray, model: str | Path) -> None:
@@ -52,12 +86,13 @@ def _check_unseen(patients: np.ndarray, model: str | Path) -> None:
     if listed is None:
         log.warning("Only a run folder says whom the model was trained on. Make sure that none is here.")
         return
-    trained = {outputs.as_typed(patient).casefold() for patient in read_frame(listed)["patient_id"]}
+    rows = csv.reader(listed.read_text(encoding="utf-8").splitlines())
+    trained = {outputs.as_typed(row[0]).casefold() for row in rows if row}
     if seen := [patient for patient in patients if patient.casefold() in trained]:
         raise InputError(
             f"{listed}: the model was trained on {len(seen)} of these {len(patients)} patients "
             f"({examples(seen)}), so its score on them would flatter it.\n"
-            "Leave them out, or estimate accuracy in the training cohort with: corrsurv crossval"
+            "Leave them out, or use corrsurv crossval. If they are other people, give them other identifiers."
         )
 
 

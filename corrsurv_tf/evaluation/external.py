@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from corrsurv_tf.baseline import Baseline
-from corrsurv_tf.cohort.cohort import Cohort, StudyData
+from corrsurv_tf.cohort.cohort import StudyData
 from corrsurv_tf.cohort.contract import Contract
+from corrsurv_tf.cohort.outcomes import Outcomes
 from corrsurv_tf.config.study import Study
 from corrsurv_tf.errors import InputError
 from corrsurv_tf.evaluation.columns import columns_within
@@ -59,30 +60,30 @@ class Validation:
         return metrics
 
 
-def check_same_outcome(cohort: Cohort, contract: Contract, source: object) -> None:
+def check_same_outcome(outcomes: Outcomes, contract: Contract, source: object) -> None:
     """Refuses outcomes that the model does not predict. Messages name `source`, the clinical table."""
-    for what, ours, models in (
-        ("endpoint", cohort.endpoint, contract.endpoint),
-        ("unit", cohort.unit, contract.unit),
-    ):
-        if ours and models and ours.lower() != models.lower():
-            raise InputError(
-                f"{source}: its {what} is {ours}, and the model's is {models}.\n"
-                f"Give outcomes with the model's {what}, or train a model on this one."
-            )
-    if (cohort.unit and contract.unit) or not cohort.event.any():
-        return
-    typical, trained = np.median(cohort.time[cohort.event]), np.median(contract.baseline.times)
-    if not trained / _SCALE <= typical <= trained * _SCALE:
-        finding = f"{source}: events come at about time {typical:.3g}, and came at {trained:.3g} in training."
-        if not cohort.unit:
-            raise InputError(
-                f"{finding}\nThat looks like another time unit. Convert the times or, if the unit is "
-                f"the same, state it: --set clinical.unit={contract.unit or 'days'}"
-            )
-        log.warning(
-            f"{finding} Unless the model's unit was {cohort.unit} too, its calibration means nothing."
+    if outcomes.endpoint and contract.endpoint and outcomes.endpoint.lower() != contract.endpoint.lower():
+        raise InputError(
+            f"{source}: its endpoint is {outcomes.endpoint}, and the model's is {contract.endpoint}.\n"
+            "Choose the model's with clinical.endpoint, or train a model on this one."
         )
+    if outcomes.unit and contract.unit and outcomes.unit != contract.unit:
+        raise InputError(
+            f"{source}: its time unit is {outcomes.unit}, and the model's is {contract.unit}.\nConvert the "
+            f"times. Where the file itself shows their unit, --set clinical.unit={contract.unit} does so."
+        )
+    typical, trained = outcomes.time[outcomes.event].median(), np.median(contract.baseline.times)
+    if typical < trained / _SCALE or typical > trained * _SCALE:
+        finding = (
+            f"{source}: events come at about time {typical:g}, and came at {trained:g} in training.\n"
+            "That looks like another time unit."
+        )
+        if not outcomes.unit:
+            raise InputError(
+                f"{finding} Convert the times or, if the unit is the same, state it: "
+                f"--set clinical.unit={contract.unit or 'days'}"
+            )
+        log.warning(f"{finding} If it is, the calibration and the Brier score mean nothing.")
 
 
 def validate(data: StudyData, study: Study, contract: Contract, risk: np.ndarray) -> Validation:

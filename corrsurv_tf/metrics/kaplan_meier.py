@@ -34,13 +34,6 @@ def uncensored(time: ArrayLike, event: ArrayLike) -> Steps:
     return Steps(times, np.cumprod(1 - censored / np.maximum(at_risk - events, 1)))
 
 
-def median_follow_up(time: ArrayLike, event: ArrayLike) -> float:
-    """The median of the reverse Kaplan-Meier estimate, or NaN where that never falls to a half."""
-    followed = uncensored(time, event)
-    reached = followed.times[followed.values <= 0.5 + 1e-12]
-    return float(reached[0]) if len(reached) else np.nan
-
-
 def _life_table(time: ArrayLike, event: ArrayLike) -> tuple[np.ndarray, ...]:
     time, event = as_outcomes(time, event)
     times, index, leaving = np.unique(time, return_inverse=True, return_counts=True)

@@ -43,13 +43,13 @@ def crossval_page(result: CrossValidation) -> Page:
 @report_style()
 def evaluate_page(result: Validation) -> Page:
     data, label = result.data, result.contract.method
-    methods = {label: [result.tested]}
+    methods, account = {label: [result.tested]}, provenance.evaluate_methods(label, result.study)
     performance = Performance(data.cohort, result.timeline, methods, result.within, True, result.simulated)
     sections = [
         provenance.cohort_section(data, result.metrics["patients_without_risk"]),
         Section("Accuracy", items=[tables.evaluate_table(result)]),
         *performance.sections(),
-        provenance.methods_section(provenance.evaluate_methods(label, result.study), result.study, data),
+        provenance.methods_section(account, result.study, data, result.contract),
     ]
     title, answer = f"Validation of {label} on another cohort", findings.evaluate_findings(result)
     return Page(title, provenance.cohort_line(data), result.simulated, answer, sections)

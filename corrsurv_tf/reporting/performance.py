@@ -46,7 +46,7 @@ class Performance:
         if tables := [within_table(self.within, column, list(self.methods)) for column in columns]:
             why = (
                 "A model can score well just by recognising a hospital or a subtype. Among patients who "
-                "share one, that no longer helps. The largest levels are shown, and their scores are noisy."
+                "share one, that no longer helps. The largest levels with five or more events are shown."
             )
             sections.append(Section("By site or subtype", [why], tables))
         return sections

@@ -10,12 +10,14 @@ from typing import Any
 import numpy as np
 
 from corrsurv_tf.cohort.cohort import StudyData
+from corrsurv_tf.cohort.contract import Contract
+from corrsurv_tf.cohort.summary import median_follow_up
 from corrsurv_tf.cohort.views import PatchView, TableView, View
 from corrsurv_tf.config.study import Study
 from corrsurv_tf.config.views import COVARIATES
 from corrsurv_tf.errors import examples
 from corrsurv_tf.evaluation.results import CrossValidation
-from corrsurv_tf.metrics.kaplan_meier import median_follow_up
+from corrsurv_tf.outputs import digest
 from corrsurv_tf.reporting.numbers import counted, rounded
 from corrsurv_tf.reporting.page import Section
 from corrsurv_tf.reporting.tables import Table
@@ -67,9 +69,10 @@ def cohort_section(data: StudyData, unscored: int = 0) -> Section:
         caption = "Covariates, as median (quartiles) or count."
         tables.append(Table(caption, ("Covariate", "Value", "Blank"), list(_characteristics(covariates))))
     median = median_follow_up(cohort.time, cohort.event)
-    follow_up = "is not reached" if math.isnan(median) else f"is {rounded(median, 3)}"
+    follow_up = "is not reached" if math.isnan(median) else f"is {rounded(median, 4)}"
     follow_up += "" if math.isnan(median) else f" {cohort.unit or 'in the unit of the time column'}"
-    return Section("Cohort", [" ".join([f"Median follow-up {follow_up}.", *data.notes])], tables)
+    notes = [f"How the files were read: {' '.join(data.notes)}"] if data.notes else []
+    return Section("Cohort", [f"Median follow-up {follow_up}.", *notes], tables)
 
 
 def crossval_methods(result: CrossValidation) -> list[str]:
@@ -103,12 +106,17 @@ def evaluate_methods(label: str, study: Study) -> list[str]:
     ]
 
 
-def methods_section(paragraphs: Sequence[str], study: Study, data: StudyData) -> Section:
-    unused = {"simulated": True, "evaluation": {"folds", "repeats"} if data.folds is not None else set()}
+def methods_section(
+    paragraphs: Sequence[str], study: Study, data: StudyData, frozen: Contract | None = None
+) -> Section:
+    """Lists only the settings that played a part: a `frozen` model was trained under settings of its own."""
+    unused = ["simulated", *(["model.", "training.", "extra_patients"] if frozen else [])]
+    unused += ["evaluation.folds", "evaluation.repeats"] if frozen or data.folds is not None else []
+    settings = _settings(study.model_dump(exclude_none=True))
     facts = {
-        "Settings": dict(_settings(study.model_dump(exclude_none=True, exclude=unused))),  # type: ignore[arg-type]
+        "Settings": {name: value for name, value in settings if not name.startswith(tuple(unused))},
         "Versions": {"python": platform.python_version(), **dict(_versions())},
-        "Input checksums": dict(data.checksums),
+        "Input checksums": dict(data.checksums) | ({"model": digest(frozen.model_dump())} if frozen else {}),
     }
     return Section("Methods", [*paragraphs, _FOR_AUTHORS], facts=facts)
 
@@ -139,7 +147,9 @@ def _settings(section: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[st
     for key, value in section.items():
         if key == "tiling" and "slides" not in section:
             continue
-        if isinstance(value, Mapping):
+        if key == "filter" and value:  # its values could be identifiers or dates
+            yield prefix + key, f"by {examples(value)}"
+        elif isinstance(value, Mapping):
             yield from _settings(value, f"{prefix}{key}.")
         elif isinstance(value, Path) or (key == "encoder" and value != "cnn" and "hf://" not in value):
             yield prefix + key, "(path)"

@@ -79,7 +79,7 @@ def evaluate_table(result: Validation) -> Table:
 
 def within_table(within: pd.DataFrame, column: str, methods: Sequence[str]) -> Table:
     """One column's part of a `within.breakdown`: all its levels together, then the largest."""
-    part = within[within["column"] == column]
+    part = within[(within["column"] == column) & ((within["events"] >= 5) | (within["level"] == ALL_LEVELS))]
     alone = part.loc[part["method"] == COLUMN_ALONE, "c_index"].iloc[0]
     rows = []
     for level, group in list(part.groupby("level", sort=False))[: _MOST_LEVELS + 1]:

@@ -19,8 +19,8 @@ def run(tmp_path_factory):
     return folder / "run"
 
 
-def evaluate(model, folder, cohort):
-    study = write_study(folder, cohort)
+def evaluate(model, folder, cohort, **settings):
+    study = write_study(folder, cohort, **settings)
     return main(["evaluate", f"--model={model}", f"--config={study}", f"--output={folder}/out", *QUICK])
 
 
@@ -46,6 +46,16 @@ def test_one_training_patient_is_refused(run, tmp_path, capsys, inside):
     assert evaluate(run / inside, tmp_path, cohort) == 1
     assert "trained on 1 of these 300 patients (p0007)" in capsys.readouterr().err
     assert not (tmp_path / "out").exists()
+
+
+def test_a_folds_file_chooses_the_patients(run, tmp_path):
+    cohort = other_cohort()
+    cohort.patients[0] = "P0000"
+    pd.DataFrame({"patient_id": cohort.patients[100:], "a": [1, 2] * 100}).to_csv(
+        tmp_path / "f.csv", index=False
+    )
+    assert evaluate(run, tmp_path, cohort, folds="f.csv") == 0
+    assert json.loads((tmp_path / "out/metrics.json").read_text())["patients"] == 200
 
 
 def test_times_in_another_unit_are_refused(run, tmp_path, capsys):

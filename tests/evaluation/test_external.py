@@ -1,10 +1,12 @@
 import dataclasses
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from corrsurv_tf.baseline import GROUPS, fit_baseline
 from corrsurv_tf.cohort.contract import Contract
+from corrsurv_tf.cohort.outcomes import Outcomes
 from corrsurv_tf.config.study import Study
 from corrsurv_tf.errors import InputError
 from corrsurv_tf.evaluation import diagnostics
@@ -71,14 +73,15 @@ def test_a_constant_risk_has_no_slope():
     ("change", "message"),
     [
         ({"endpoint": "PFS"}, "its endpoint is PFS, and the model's is OS"),
-        ({"unit": "months"}, "its unit is months, and the model's is days"),
-        ({"time": TRAINING.time / 30.4}, "looks like another time unit"),
+        ({"unit": "months"}, "its time unit is months, and the model's is days"),
+        ({"time": pd.Series(TRAINING.time / 30.4)}, "looks like another time unit"),
     ],
 )
 def test_another_outcome_is_refused(change, message):
-    check_same_outcome(dataclasses.replace(TRAINING, endpoint="os"), CONTRACT, "clinical.csv")
+    same = Outcomes(pd.Series(TRAINING.time), pd.Series(TRAINING.event), {}, (), "os", None, ())
+    check_same_outcome(same, CONTRACT, "clinical.csv")
     with pytest.raises(InputError, match=message):
-        check_same_outcome(dataclasses.replace(TRAINING, **change), CONTRACT, "clinical.csv")
+        check_same_outcome(dataclasses.replace(same, **change), CONTRACT, "clinical.csv")
 
 
 def test_an_effect_that_fades_is_found():

@@ -8,10 +8,11 @@ import numpy as np
 import pytest
 
 from corrsurv_tf import metrics
+from corrsurv_tf.cohort.summary import median_follow_up
 from corrsurv_tf.evaluation import diagnostics
 from corrsurv_tf.metrics.concordance import concordance_within
 from corrsurv_tf.metrics.intervals import holm
-from corrsurv_tf.metrics.kaplan_meier import kaplan_meier, median_follow_up
+from corrsurv_tf.metrics.kaplan_meier import kaplan_meier
 
 REFERENCE = json.loads((Path(__file__).parent / "survival_reference.json").read_text())
 
@@ -35,7 +36,7 @@ def test_uno(r):
 
 def test_kaplan_meier(r):
     assert kaplan_meier(r.time, r.event).at(r.times) == pytest.approx(r.kaplan_meier)
-    assert median_follow_up(r.time, r.event) == r.median_follow_up
+    assert median_follow_up(r.time, r.event == 1) == r.median_follow_up
 
 
 def test_brier(r):
