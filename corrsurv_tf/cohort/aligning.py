@@ -85,7 +85,7 @@ def _read_view(
 ) -> ViewFiles:
     if expected.kind == "table" and study.views[name].table:
         return ViewFiles(None, read_view_table(study, name, known, expected))
-    images = read_images(study, name)
+    images = read_images(study, name, known)
     view = images.view if images else None
     if images and isinstance(view, PatchView | EmbeddingView) and expected.kind == "table" and tabulate:
         return ViewFiles(

@@ -1,6 +1,7 @@
 """What a typed cell means: a blank, a number or a word."""
 
 import dataclasses
+import functools
 import math
 import re
 import unicodedata
@@ -30,6 +31,7 @@ _PLAIN = re.compile(r"[+-]?(?:(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[+-]?\d+)?|inf|infi
 _AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
+@functools.lru_cache(maxsize=2**17)
 def key(name: str) -> str:
     """A name without its letter case and punctuation, so that `OS.time` and `os_time` are one."""
     return re.sub(r"[\W_]+", "_", unicodedata.normalize("NFKC", name).casefold()).strip("_")
@@ -64,7 +66,7 @@ def number(cell: str, decimal: str = ".") -> float | None:
     """The cell's value: NaN for a blank, and None for a word. `decimal` settles cells such as 1,234."""
     if is_blank(cell):
         return math.nan
-    text = cell.replace("\u2212", "-").strip().removesuffix("%").strip()
+    text = unicodedata.normalize("NFKC", cell).replace("\u2212", "-").strip().removesuffix("%").strip()
     if _AMBIGUOUS.fullmatch(text):
         return _ungrouped(text, decimal)
     if _PLAIN.fullmatch(text):
@@ -90,8 +92,8 @@ class Notation:
             return math.nan
         if self.decimal is None and _AMBIGUOUS.fullmatch(cell.strip()):
             raise InputError(
-                f'{self.path}: cannot tell whether "{cell}" is about {cell.strip()[:-4]} or in the thousands.\n'
-                'Give the decimal mark beside the file\'s path in the study file: decimal: "." or decimal: ","'
+                f'{self.path}: cannot tell whether the mark in "{cell}" is a decimal or groups thousands.\n'
+                'Give the decimal mark beside the path in the study file: decimal: "." or decimal: ","'
             )
         return number(cell, self.decimal or ".")
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import h5py
 
-from corrsurv_tf.cohort.identifiers import Matching
+from corrsurv_tf.cohort.identifiers import Matching, slide_name
 from corrsurv_tf.cohort.readings import Reading, group
 from corrsurv_tf.cohort.views import EmbeddingFile, EmbeddingView
 from corrsurv_tf.errors import InputError, examples
@@ -37,7 +37,7 @@ def read_embeddings(folder: Path, matching: Matching) -> Reading:
         raise InputError(
             f"{folder}: most files have {width} numbers a patch, but {examples(odd, 3)}. Use one encoder for all."
         )
-    grouping = group(names, [matching.slide_patient(name) for name in names], what="slides")
+    grouping = group(names, list(matching.patients([slide_name(name) for name in names])), what="slides")
     view = EmbeddingView(tuple(tuple(files[row] for row in rows) for rows in grouping.rows), width)
     skipped = (f"{len(paths) - len(files)} files hold no embeddings.",) if len(paths) > len(files) else ()
     checksum = digest(list(grouping.patients), [[checksums[row] for row in rows] for rows in grouping.rows])

@@ -33,11 +33,11 @@ def read_features(
         {*np.flatnonzero(is_word.any(axis=0)), *(i for i, n in enumerate(names) if n in listed)}
     ):
         name = names[index]
-        mostly_words = is_word[:, index].sum() >= max(1, np.isfinite(values[:, index]).sum())
+        mostly_words = is_word[:, index].sum() > 4 * np.isfinite(values[:, index]).sum()
         if name not in listed and mostly_words:
             unused.append(name)
             continue
-        could_be_words = mostly_words or name in categorical or words.named_as_stage(name)
+        could_be_words = is_word[:, index].any() or name in categorical or words.named_as_stage(name)
         cells = layout.text(name) if could_be_words else []
         if could_be_words and words.is_stage(name, cells, notation):
             values[:, index], unknown = words.coded(cells, None, notation)

@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import itertools
 from collections.abc import Sequence
+from concurrent import futures
 from pathlib import Path
 from typing import Self
 
@@ -73,16 +74,30 @@ class Table:
         """float32 [rows, columns], and a mask of the cells that are words."""
         values = np.empty((len(self.rows), len(columns)), np.float32)
         words = np.zeros(values.shape, bool)
-        step = max(1, _BLOCK // len(self.names))
-        picked = (np.arange(step)[:, None] * len(self.names) + np.array(columns, int)).ravel()
-        for start in progress(range(0, len(self.rows), step), f"Reading {self.path.name}", unit="block"):
-            rows = self.rows[start : start + step]
+        if not columns:
+            return values, words
+        before, after = min(columns), len(self.names) - 1 - max(columns)
+        span = len(self.names) - before - after
+        step = max(1, _BLOCK // span)
+        picked = (np.arange(step)[:, None] * span + np.array(columns) - before).ravel()
+        whole_span = np.array_equal(picked, np.arange(step * span))
+
+        def convert(start: int) -> None:
+            rows = [
+                row.split(BETWEEN, before)[-1].rsplit(BETWEEN, after)[0]
+                for row in self.rows[start : start + step]
+            ]
             split = pc.split_pattern(pa.array(rows, pa.string()), BETWEEN).values
-            block, is_word = self.notation.numbers(split.take(picked[: len(rows) * len(columns)]))
+            text = split if whole_span else split.take(picked[: len(rows) * len(columns)])
+            block, is_word = self.notation.numbers(text)
             with np.errstate(over="ignore"):
                 values[start : start + step] = block.reshape(len(rows), -1)
             if is_word.any():
                 words[start : start + step] = is_word.reshape(len(rows), -1)
+
+        starts = range(0, len(self.rows), step)
+        with futures.ThreadPoolExecutor(min(4, pa.cpu_count())) as pool:
+            list(progress(pool.map(convert, starts), f"Reading {self.path.name}", len(starts), "block"))
         return values, words
 
     def _spelled(self, name: str) -> list[int]:
@@ -162,7 +177,7 @@ def _decimal(rows: list[str], separator: str | None) -> str | None:
     if separator is None:
         return "."
     spread = rows[:: len(rows) // 2000 + 1]
-    sample = {cell.strip() for row in spread for cell in row.split(BETWEEN, 20000 // len(spread))[:-1]}
+    sample = {cell.strip() for row in spread for cell in row.split(BETWEEN, 10000 // len(spread))[:-1]}
     sample.update(row.rpartition(BETWEEN)[2].strip() for row in spread)
     # With no telling cell, 1.234 is in doubt only among semicolons, and 1,234 only away from commas.
     in_doubt = separator == ";" or (separator != "," and any("," in row for row in rows))

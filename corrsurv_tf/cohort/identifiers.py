@@ -1,8 +1,9 @@
 """From the name of a sample or slide to its patient, and which of a patient's samples or slides to use."""
 
+import collections
 import dataclasses
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -39,6 +40,8 @@ class Matching:
     """Sample or slide to patient."""
     kinds: Mapping[str, str] = dataclasses.field(default_factory=dict)
     """Sample to what the map calls it, such as "Primary Tumor"."""
+    known: frozenset[str] = frozenset()
+    """The clinical table's patients, whose letter case is the one to keep."""
 
     def patient(self, name: str) -> str:
         name = as_typed(name.strip())
@@ -52,16 +55,20 @@ class Matching:
     def patients(self, names: Sequence[str]) -> np.ndarray:
         """An object array with the patient of each name."""
         distinct = {name: self.patient(name) for name in set(names)}
+        found = set(distinct.values())
+        if not found <= self.known:
+            unclaimed = self.known - found
+            spellings = collections.Counter(map(str.casefold, unclaimed))
+            sole = {name.casefold(): name for name in unclaimed if spellings[name.casefold()] == 1}
+            for name, patient in distinct.items():
+                distinct[name] = patient if patient in self.known else sole.get(patient.casefold(), patient)
         return np.array([distinct[name] for name in names], object)
 
-    def slide_patient(self, path: Path | str) -> str:
-        """The patient of a slide, or of its embedding file, from the file's name."""
-        return self.patient(slide_name(Path(path).name))
 
-
-def matching(pattern: str | None = None, samples: Path | None = None) -> Matching:
+def matching(pattern: str | None = None, samples: Path | None = None, known: Iterable[str] = ()) -> Matching:
     """`samples` is a table with a column of samples or slides, and a column of their patients."""
-    return Matching(pattern, *_read_map(samples)) if samples else Matching(pattern)
+    owners, kinds = _read_map(samples) if samples else ({}, {})
+    return Matching(pattern, owners, kinds, frozenset(known))
 
 
 def slide_name(file_name: str) -> str:

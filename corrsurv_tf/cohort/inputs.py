@@ -1,7 +1,6 @@
 """Reads each of a study's files with the reader of its kind."""
 
 import dataclasses
-import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
@@ -10,7 +9,7 @@ import pandas as pd
 from corrsurv_tf.cohort.clinical import Clinical
 from corrsurv_tf.cohort.contract import ViewContract
 from corrsurv_tf.cohort.features import read_expected, read_features
-from corrsurv_tf.cohort.identifiers import Matching, matching
+from corrsurv_tf.cohort.identifiers import matching
 from corrsurv_tf.cohort.layout import Layout
 from corrsurv_tf.cohort.matrices import read_matrix, table_checksum
 from corrsurv_tf.cohort.patches import read_patches
@@ -18,7 +17,7 @@ from corrsurv_tf.cohort.readings import Reading, lined_up
 from corrsurv_tf.cohort.rows import BETWEEN
 from corrsurv_tf.cohort.views import View
 from corrsurv_tf.config.study import Study
-from corrsurv_tf.config.views import COVARIATES, ViewSettings
+from corrsurv_tf.config.views import COVARIATES
 from corrsurv_tf.errors import InputError, examples
 
 
@@ -42,35 +41,39 @@ class ViewFiles:
         return dataclasses.replace(first, table=rest[0]) if rest else first  # type: ignore[call-arg,arg-type]
 
 
-def read_images(study: Study, name: str) -> Reading | None:
+def read_images(study: Study, name: str, known: Collection[str]) -> Reading | None:
+    """`known` are the clinical table's patients, here and below."""
     settings = study.views[name]
+    assert not settings.slides, "slides are tiled before a study is read"
+    if settings.patches:
+        return read_patches(settings.patches, matching(settings.id_pattern, settings.id_map, known))
     if settings.embeddings:
         from corrsurv_tf.cohort.embeddings import read_embeddings
 
-        return read_embeddings(settings.embeddings, matching(settings.id_pattern, settings.id_map))
-    assert not settings.slides, "slides are tiled before a study is read"
-    return (
-        read_patches(settings.patches, matching(settings.id_pattern, settings.id_map))
-        if settings.patches
-        else None
-    )
+        return read_embeddings(settings.embeddings, matching(settings.id_pattern, settings.id_map, known))
+    return None
 
 
 def read_view_table(
     study: Study, name: str, known: Collection[str], expected: ViewContract | None = None
 ) -> Reading | None:
     settings = study.views[name]
-    if not settings.table:
+    path = settings.table
+    if not path:
         return None
-    if settings.table.is_dir():
+    if path.is_dir():
         from corrsurv_tf.cohort.gdc_rna import read_rna_folder
 
-        return read_rna_folder(settings.table, name, settings, expected)
-    if study.clinical and settings.table == study.clinical.path:
+        return read_rna_folder(path, name, settings, expected)
+    if study.clinical and path == study.clinical.path:
         shared = {"id", "id_pattern", "id_map", "sheet", "decimal", "blanks"} - settings.model_fields_set
         settings = settings.model_copy(update={key: getattr(study.clinical, key) for key in shared})
-    assert settings.table
-    return read_matrix(settings.table, name, settings, _matching(study, settings), known, expected)
+    samples = settings.id_map
+    if not samples and not settings.id_pattern:
+        samples = _cbioportal_samples(path) or (
+            _cbioportal_samples(study.clinical.path) if study.clinical else None
+        )
+    return read_matrix(path, name, settings, matching(settings.id_pattern, samples, known), expected)
 
 
 def read_covariates(
@@ -112,14 +115,8 @@ def require_overlap(path: Path, patients: Collection[str], other: Path, others: 
         )
 
 
-def _matching(study: Study, settings: ViewSettings) -> Matching:
-    """The user's own, or else cBioPortal's sample file where it lies beside the study's other files."""
-    if settings.id_pattern or settings.id_map:
-        return matching(settings.id_pattern, settings.id_map)
-    for path in (settings.table, study.clinical and study.clinical.path):
-        prefix = re.match(r"(.*?)data_", path.name) if isinstance(path, Path) else None
-        if prefix and isinstance(path, Path):
-            samples = path.with_name(f"{prefix[1]}data_clinical_sample.txt")
-            if samples.is_file():
-                return matching(None, samples)
-    return Matching()
+def _cbioportal_samples(beside: Path) -> Path | None:
+    """The file in which a cBioPortal download maps its samples to its patients."""
+    prefix, found, _ = beside.name.partition("data_")
+    samples = beside.with_name(f"{prefix}data_clinical_sample.txt")
+    return samples if found and samples.is_file() else None

@@ -15,6 +15,7 @@ from corrsurv_tf.config.views import ViewSettings
 from corrsurv_tf.errors import InputError
 
 _ROW_NUMBERS = re.compile(r"|Unnamed: \d+(\.\d+)?|\.\.\.\d+|#")
+_ENOUGH = 3000  # names, to tell whether they are patients
 _GISTIC_VALUES = " - CN values"
 
 
@@ -58,10 +59,8 @@ class Layout:
         return f'line {self.table.lines[self.features[feature]]}, column "{self.samples[sample]}"'
 
 
-def find_layout(
-    table: Table, settings: ViewSettings, matching: Matching, known: Collection[str], wanted: Collection[str]
-) -> Layout:
-    """`known` are patients, and `wanted` features, that the table is likely to hold."""
+def find_layout(table: Table, settings: ViewSettings, matching: Matching, wanted: Collection[str]) -> Layout:
+    """`wanted` are features that the table is likely to hold."""
     for column, content in sources.LONG_FORMATS.items():
         if table.find(column) is not None:
             raise InputError(
@@ -70,12 +69,13 @@ def find_layout(
             )
 
     def matches(names: Sequence[str]) -> int:
-        sure = {name for name in set(names) if name in matching.samples or is_barcode(name)}
-        return len(sure) + sum(matching.patient(name) in known for name in set(names) - sure)
+        found = set(matching.patients(names[:: len(names) // _ENOUGH + 1]))
+        recognised = sum(name in matching.known or is_barcode(name) for name in found)
+        return recognised or len(matching.samples.keys() & names)
 
     named = [table.require(settings.id)] if settings.id else table.find_all(*sources.ID_COLUMNS)
     labels = _label_column(table)
-    candidates = named if settings.id else [*named, labels, *_word_columns(table)[:5]]
+    candidates = named if settings.id else list(dict.fromkeys([*named, labels, *_word_columns(table)[:5]]))
     matched = next((column for column in candidates if matches(table.column(column))), None)
     column = candidates[0] if matched is None else matched
     if settings.patients or settings.id:
@@ -150,8 +150,8 @@ def _rows(table: Table, column: int) -> Layout:
 
 def _columns(table: Table, labels: int) -> Layout:
     described = {labels, *table.find_all(*sources.FEATURE_COLUMNS, *sources.FEATURE_METADATA)}
-    words = [j for j in _word_columns(table) if _only_words(table.column(j), table)]
-    described.update(words if len(words) < len(table.names) - 1 else ())
+    words = [j for j in _word_columns(table) if j not in described and _only_words(table.column(j), table)]
+    described.update(words if len(words) < len(table.names) - len(described) else ())
     columns = [
         j for j, name in enumerate(table.names) if j not in described and not _ROW_NUMBERS.fullmatch(name)
     ]
@@ -161,6 +161,8 @@ def _columns(table: Table, labels: int) -> Layout:
             spare if is_blank(name) else name for name, spare in zip(names, table.column(other), strict=True)
         ]
     rows = [row for row, name in enumerate(names) if name and not name.startswith("__")]  # HTSeq's totals
+    if rows and key(names[rows[-1]]) in sources.TOTALS:
+        rows.pop()
     peaks = [row for row in rows if names[row].endswith(_GISTIC_VALUES)]
     rows = peaks or rows  # GISTIC lists each peak twice: its thresholded calls, then its values
     features = _distinct([names[row].removesuffix(_GISTIC_VALUES) for row in rows], rows)

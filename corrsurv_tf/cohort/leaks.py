@@ -11,7 +11,8 @@ from corrsurv_tf.cohort.sources import OUTCOME_COLUMNS
 from corrsurv_tf.cohort.views import TableView
 
 _BY_CHANCE = 1e-4  # how often a whole table of honest features may be refused
-_SUSPECTS = 30
+_SUSPECTS = 10
+_BLOCK = 128
 _NEARLY = 0.99
 
 
@@ -30,19 +31,21 @@ def leaked(view: TableView, names: Collection[str], time: np.ndarray, event: np.
 
 def _suspects(values: np.ndarray, rows: np.ndarray, time: np.ndarray, event: np.ndarray) -> list[int]:
     """The features that correlate most with the outcome, since the exact test is too slow for a genome."""
-    if values.shape[1] <= 3 * _SUSPECTS:
+    if values.shape[1] <= _BLOCK:
         return list(range(values.shape[1]))
     rank = pd.Series(time).rank().to_numpy()
     among_events = np.where(event, rank - rank[event].mean(), 0) if event.any() else rank
     targets = np.stack([rank - rank.mean(), among_events, event - event.mean()]).astype(np.float32)
     scores = []
-    for start in range(0, values.shape[1], 256):
-        block = values[rows, start : start + 256]
+    for start in range(0, values.shape[1], _BLOCK):
+        block = values[:, start : start + _BLOCK]
+        block = block.copy("K") if len(rows) == len(block) else block[rows]
         blank = np.isnan(block)
-        block[blank] = 0
         with np.errstate(all="ignore"):
-            block -= block.sum(axis=0) / (len(rows) - blank.sum(axis=0)).astype(np.float32)
-            block[blank] = 0
+            if blank.any():
+                block[blank] = 0
+                block += blank * (block.sum(axis=0) / (~blank).sum(axis=0, dtype=np.float32))
+            block -= block.mean(axis=0)
             scores.append(np.abs(targets @ block) / np.sqrt(np.einsum("ij,ij->j", block, block)))
     order = np.argsort(-np.nan_to_num(np.concatenate(scores, axis=1)), axis=1)
     return sorted(set(order[:, :_SUSPECTS].ravel().tolist()))
@@ -63,7 +66,7 @@ def _follows_outcome(feature: np.ndarray, time: np.ndarray, event: np.ndarray, o
             return True
     if len(feature) < 20 or not np.ptp(feature) or not np.ptp(time):
         return False
-    return bool(abs(pd.Series(feature).rank().corr(pd.Series(time).rank())) > _NEARLY)
+    return bool(abs(np.corrcoef(pd.Series(feature).rank(), pd.Series(time).rank())[0, 1]) > _NEARLY)
 
 
 def _log_orders(values: np.ndarray) -> float:

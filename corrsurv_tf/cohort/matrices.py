@@ -2,7 +2,6 @@
 
 import dataclasses
 import zlib
-from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
@@ -24,12 +23,11 @@ def read_matrix(
     name: str,
     settings: ViewSettings,
     matching: Matching,
-    known: Collection[str],
     expected: ViewContract | None,
 ) -> Reading:
-    """`known` are patients that it is likely to hold, and `expected` is what a fitted model takes."""
+    """`expected` is what a fitted model takes."""
     wanted = expected.features if expected else settings.columns or ()
-    layout = find_layout(read_table(path, settings), settings, matching, known, wanted)
+    layout = find_layout(read_table(path, settings), settings, matching, wanted)
     if expected:
         view, notes = read_expected(layout, name, expected), []
     else:
@@ -45,7 +43,10 @@ def by_patient(path: Path, samples: TableView, grouping: Grouping, notes: list[s
     """Replicates are averaged. Where they differ in a category or a stage, it is blank."""
     if not grouping.rows:
         raise InputError(f"{path}: holds no tumour sample. Check that it is the right file.")
-    values = np.ascontiguousarray(samples.values[[rows[0] for rows in grouping.rows]])
+    values = samples.values
+    first = [rows[0] for rows in grouping.rows]
+    if first != list(range(len(values))):
+        values = values[first]
     worded = np.array([name in samples.levels or name in samples.stages for name in samples.features])
     replicated = [patient for patient, rows in enumerate(grouping.rows) if len(rows) > 1]
     for patient in replicated:
@@ -64,4 +65,4 @@ def by_patient(path: Path, samples: TableView, grouping: Grouping, notes: list[s
 
 
 def table_checksum(view: TableView) -> str:
-    return digest(view.features, view.levels, zlib.crc32(np.ascontiguousarray(view.values).data))
+    return digest(view.features, view.levels, zlib.crc32(view.values.ravel("K").data))

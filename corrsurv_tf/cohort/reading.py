@@ -60,10 +60,11 @@ def read_files(study: Study) -> StudyFiles:
     outcomes = read_outcomes(clinical) if clinical else None
     known = {*clinical.patients, *clinical.filtered_out} if clinical else set()
     views = {
-        name: ViewFiles(read_images(study, name), read_view_table(study, name, known)) for name in study.views
+        name: ViewFiles(read_images(study, name, known), read_view_table(study, name, known))
+        for name in study.views
     }
     return StudyFiles(
-        clinical, outcomes, views, read_folds(study.folds) if study.folds and clinical else None
+        clinical, outcomes, views, read_folds(study.folds, known) if study.folds and clinical else None
     )
 
 
@@ -159,7 +160,7 @@ def _near_misses(view: str, patients: set[str], listed: set[str]) -> list[str]:
     unmatched = patients - listed
     count = len(loosely(unmatched) & loosely(listed - patients)) if unmatched else 0
     note = (
-        f"{view}: {count} identifiers differ from the clinical table's only in letter case, punctuation or "
+        f"{view}: {count} identifiers differ from the clinical table's only in punctuation or "
         "leading zeros, and are not matched. Make them the same if they are the same patients."
     )
     return [note] if count else []

@@ -29,6 +29,7 @@ LONGEST_LINE = 2**27
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _PARQUET = (".parquet", ".pq")
 _NOT_TABLES = (".tar", ".tgz", ".json", ".xml", ".rds", ".rdata", ".sav", ".dta", ".sas7bdat", ".pkl", ".h5")
+_CONTENT = re.compile(r"\w")
 _HIGH_BYTES = bytes(range(128, 256))
 _DAMAGE = (EOFError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, lzma.LZMAError, pa.ArrowException)
 
@@ -37,7 +38,7 @@ Row = tuple[int, str]
 
 
 def read_rows(path: Path, sheet: str | None = None) -> tuple[list[Row], str | None]:
-    """The rows that hold something, and the text's separator (None for a workbook or Parquet)."""
+    """The rows that hold something, and what parts their cells: a tab in a workbook, None in Parquet."""
     if not path.is_file():
         problem = "this is a folder, and a table is needed" if path.is_dir() else "there is no such file"
         nearby = [file.name for file in path.parent.glob("*") if file.is_file() and not path.exists()]
@@ -50,7 +51,7 @@ def read_rows(path: Path, sheet: str | None = None) -> tuple[list[Row], str | No
                     f"{path}: this is not a table. Unpack it, or save it as CSV, Excel or Parquet."
                 )
             if ending in _WORKBOOKS:
-                rows = _workbook_rows(path, stream, sheet)
+                rows, separator = _workbook_rows(path, stream, sheet), "\t"
             elif ending in _PARQUET:
                 rows = _parquet_rows(stream)
             else:
@@ -58,7 +59,7 @@ def read_rows(path: Path, sheet: str | None = None) -> tuple[list[Row], str | No
                 head = list(itertools.islice(lines, 50))
                 separator = _separator([line for _, line in head])
                 rows = _text_rows(path, itertools.chain(head, lines), separator)
-            return [(number, _composed(row)) for number, row in rows if re.search(r"\w", row)], separator
+            return [(number, _composed(row)) for number, row in rows if _CONTENT.search(row)], separator
     except _DAMAGE as error:
         raise InputError(f"{path}: the file is damaged ({error}). Download or save it again.") from None
 
@@ -144,8 +145,13 @@ def _workbook_rows(path: Path, stream: IO[bytes], sheet: str | None) -> Iterator
     except python_calamine.CalamineError as error:
         raise InputError(f"{path}: not a readable workbook ({error}). Save it again, or as CSV.") from None
     for number, cells in enumerate(table.to_python(skip_empty_area=False) if table else [], start=1):
-        texts = [cell if isinstance(cell, str) else str(cell).removesuffix(".0") for cell in cells]
-        yield number, BETWEEN.join(texts)
+        yield number, BETWEEN.join([cell if isinstance(cell, str) else _spelled(cell) for cell in cells])
+
+
+def _spelled(value: object) -> str:
+    """A fourth decimal keeps the number 1.234 apart from the text 1.234, which may be in the thousands."""
+    text = str(value).removesuffix(".0")
+    return f"{text}0" if text[-4:-3] == "." else text
 
 
 def _parquet_rows(stream: IO[bytes]) -> Iterator[Row]:

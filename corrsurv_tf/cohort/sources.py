@@ -64,7 +64,8 @@ LONG_FORMATS = {
     "segment_mean": "copy-number segments",
 }
 """Columns that mark a list with many rows per sample, which must not be averaged as if it were a matrix."""
-SUMMARY_ROWS = ("total", "totals", "grand_total", "sum", "mean", "average", "median")
+TOTALS = ("total", "totals", "grand_total")
+SUMMARY_ROWS = (*TOTALS, "sum", "mean", "average", "median")
 
 GDC_ENTITIES = ("cases", "demographic", "diagnoses", "project", "follow_ups")
 """The GDC puts these before a column's name, and Xena after it."""

@@ -7,5 +7,6 @@ _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 
 
 def encoding_of(content: bytes) -> str:
-    found = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=100).best()
-    return found.encoding if found else "utf_8"
+    """The first of the usual encodings in which `content` is valid."""
+    valid = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=100)
+    return min((match.encoding for match in valid), key=_ENCODINGS.index, default="utf_8")
