@@ -4,6 +4,7 @@ import contextlib
 import io
 import warnings
 from collections.abc import Iterator
+from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -12,11 +13,11 @@ from matplotlib.figure import Figure
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Line styles differ too, for grey print.
 BLUE, VERMILION, GREEN, ORANGE, PURPLE = "#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7"
 GREY = "#6b7480"
-LINES = tuple(
+LINES: tuple[dict[str, Any], ...] = tuple(
     {"color": colour, "linestyle": style}
     for colour, style in zip((BLUE, VERMILION, GREEN, PURPLE), ("-", "--", "-.", ":"), strict=True)
 )
-GUIDE = {"color": GREY, "linewidth": 0.8, "linestyle": (0, (2, 3))}
+GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 0.8, "linestyle": (0, (2, 3))}
 _STYLE = {
     "svg.fonttype": "none",  # text stays text, which a reader can select and an author can edit
     "svg.hashsalt": "corrsurv",

@@ -132,7 +132,7 @@ def _separation(result: CrossValidation) -> list[Finding]:
         return []  # there is nothing to compare, or the gain has said it all
     reach = float(np.median(compared["difference_high"] - compared["difference"]))
     events = counted(int(result.data.cohort.event[result.data.in_study].sum()), "event")
-    limit = f"With {events}, a difference in C-index below about {reach:.3f} is lost in the noise."
+    limit = f"With {events}, a difference in C-index below about {reach:.2g} is lost in the noise."
     if result.data.folds is None and result.study.evaluation.repeats == 1:
         limit += " More repeats (evaluation.repeats) would narrow that somewhat."
     if clear.empty:

@@ -45,7 +45,7 @@ BROWSER_FLAGS = [
 
 def contract_of(cohort):
     baseline = fit_baseline(cohort.time, cohort.event, np.zeros(len(cohort)))
-    return make_contract(STUDY, cohort, "toy", list(cohort.views), baseline, (100,))
+    return make_contract(STUDY, cohort, "ridge_cox", list(cohort.views), baseline, (100,))
 
 
 def figure_names(folder):
