@@ -42,7 +42,7 @@ def find_nuclei(stains: Stains, tissue: np.ndarray, mpp: float) -> np.ndarray:
 
 
 def grow_cells(nuclei: np.ndarray, mpp: float) -> np.ndarray:
-    """Each nucleus with the pixels near it, since H&E shows no cell borders (CellProfiler's "Distance - N")."""
+    """Each nucleus and the pixels near it, as H&E shows no cell borders (CellProfiler's "Distance - N")."""
     distance, nearest = cv2.distanceTransformWithLabels(
         (nuclei == 0).view(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
     )
@@ -68,7 +68,7 @@ def likely_resolution(patches: list[Stains]) -> float:
 
 
 def _darkness(stains: Stains) -> np.ndarray:
-    """0 to 1. Red cells are discounted by their eosin, and saturating keeps black nuclei from hiding pale ones."""
+    """0 to 1. Eosin discounts red cells, and saturating keeps black nuclei from hiding pale ones."""
     return 1 - np.exp(-np.maximum(stains.haematoxylin - 0.3 * stains.eosin, 0))
 
 

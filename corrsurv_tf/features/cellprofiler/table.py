@@ -37,7 +37,7 @@ def patient_table(view: PatchView) -> TableView:
     empty = view.present & np.isnan(values[:, COLUMNS.index("Mean_Nuclei_AreaShape_Area")])
     if empty.any():
         log.warning(
-            f"No nuclei were found for {empty.sum()} of {view.present.sum()} patients, whose measurements are "
+            f"Found no nuclei for {empty.sum()} of {view.present.sum()} patients, whose measurements are "
             f"blank. Look at {examples((view.paths[patient][0] for patient in np.flatnonzero(empty)), 3)}."
         )
     return TableView(COLUMNS, values)
@@ -77,8 +77,8 @@ def _estimate_mpp(patches: list[Path], size: int) -> float:
     sample = sorted(patches)[:: 1 + len(patches) // _RESOLUTION_SAMPLE]
     mpp = likely_resolution([separate(np.asarray(_open(path, size))) for path in sample])
     log.warning(
-        f"The patches state no resolution. By the size of their nuclei it is about {mpp:g} microns per pixel.\n"
-        "If you know it, give it in a column `mpp` of the list of patches."
+        f"The patches state no resolution. Their nuclei's size suggests about {mpp:g} microns per pixel.\n"
+        "If you know it, give it in a column `mpp` of patches.csv, or to `features` as --mpp."
     )
     return mpp
 
