@@ -82,7 +82,6 @@ def test_classical_methods_see_the_mean_embedding(tmp_path):
     np.testing.assert_allclose(table.values, embeddings.mean(axis=1), atol=1e-6)
 
 
-@pytest.mark.slow
 def test_one_train_goes_from_slides_to_a_model_that_scores_slides(tmp_path):
     study = str(study_file(tmp_path, **SLIDES, annotations="drawn", tiling=TILING))
     run, risks = str(tmp_path / "run"), str(tmp_path / "risks.csv")

@@ -9,7 +9,7 @@ The same command again does only what is left. The status is 1 if a slide could 
 import csv
 import re
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import pydantic
 from absl import flags
@@ -83,13 +83,13 @@ def main() -> int:
 
 
 def _settings() -> TilingSettings:
-    given = {name: FLAGS[name].value for name in TilingSettings.model_fields}
+    given: dict[str, Any] = {name: FLAGS[name].value for name in TilingSettings.model_fields}
     for name in ("labels", "exclude"):  # repeated, or joined by commas
         given[name] = [label.strip() for row in csv.reader(given[name]) for label in row if label.strip()]
     return _checked(TilingSettings, **given)
 
 
-def _checked(section: type[_Settings], **given: object) -> _Settings:
+def _checked(section: type[_Settings], **given: Any) -> _Settings:
     try:
         return section(**given)
     except pydantic.ValidationError as error:

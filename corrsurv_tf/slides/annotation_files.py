@@ -207,9 +207,10 @@ def _slideflow(path: Path) -> Iterator[Outline]:
     row_labels = [""] * len(names) if label is None else table.column(label)
     points = np.column_stack([table.notation.numbers(xs)[0], table.notation.numbers(ys)[0]])
     drawn = collections.defaultdict(list)
-    for name, row_label, point in zip(names, row_labels, points, strict=True):
-        drawn[name, "" if is_blank(row_label) else row_label].append(point)
-    outlines = [_outline(_polygon(corners), label) for (_, label), corners in drawn.items()]
+    for name, point in zip(names, points, strict=True):
+        drawn[name].append(point)
+    named = {name: text for name, text in zip(names, row_labels, strict=True) if not is_blank(text)}
+    outlines = [_outline(_polygon(corners), named.get(name)) for name, corners in drawn.items()]
     # Slideflow saves a hole as one more outline with the same label.
     tree = shapely.STRtree([outline.geometry for outline in outlines])
     labels = list(dict.fromkeys(outline.names for outline in outlines))

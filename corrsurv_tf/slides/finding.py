@@ -100,12 +100,11 @@ def _named_slides(root: Path) -> dict[str, Path]:
     paths = _files(root, _SLIDES)
     if root.is_dir():
         with_parts = {path.parent for path in paths if path.suffix.lower() == ".vms"}  # whose parts are JPEGs
-        paths = [
-            path
-            for path in paths
-            if not _NOT_THE_SCAN.search(key(_stem(path)))
-            and not (path.suffix.lower() in _IMAGES and path.parent in with_parts)
-        ]
+        pictures = {path for path in paths if path.suffix.lower() in (*_IMAGES, ".tif", ".tiff")}
+        if extras := sorted(path for path in pictures if _NOT_THE_SCAN.search(key(_stem(path)))):
+            log.info(f"Labels, macro images and thumbnails are not read: {examples(p.name for p in extras)}.")
+        parts = {path for path in pictures if path.suffix.lower() == ".jpg" and path.parent in with_parts}
+        paths = sorted(set(paths) - parts - set(extras))
     if not paths:
         raise InputError(f"{root}: holds no slides. Their names end in {examples(_SLIDES, most=30)}.")
     named = _dicom_slides([path for path in paths if path.suffix.lower() == ".dcm"])
@@ -146,14 +145,16 @@ def _paired(slides: dict[str, Path], root: Path) -> dict[str, list[Path]]:
         if is_barcode(name):  # the GDC adds a dot and an identifier, which annotation files often lack
             barcodes[key(name.partition(".")[0])].append(name)
     index = barcodes | whole
-    exact, loose, strays = collections.defaultdict(list), collections.defaultdict(list), []
+    exact: dict[str, list[Path]] = {}
+    loose: dict[str, list[Path]] = {}
+    strays = []
     for file in files:
         stem = _stem(file)
         forms = [stem, f"{file.parent.name}_{stem}", stem.partition(".")[0] * is_barcode(stem)]
         close = [stem] if stem in slides else _only_match(index, list(map(key, forms)))
         near = close or _only_match(index, _without_words(key(stem)))
         if near:
-            (exact if close else loose)[near[0]].append(file)
+            (exact if close else loose).setdefault(near[0], []).append(file)
         else:
             strays.append(file.name)
     if not exact and not loose:

@@ -24,7 +24,7 @@ from corrsurv_tf.slides.levels import Level, image_levels, openslide_levels, tif
 _MOST_PIXELS_AT_ONCE = 2**23
 _COARSER_BY = 1.03  # a 40x scan at 0.2525 microns per pixel serves 0.5 from its half-size level
 _MICROSCOPE_MPP = (0.02, 10)  # image editors write 72 or 300 dpi, which are 353 and 85 microns per pixel
-_MICRONS_IN = {tifffile.RESUNIT.INCH: 25_400, tifffile.RESUNIT.CENTIMETER: 10_000}
+_MICRONS_IN: dict[int, int] = {tifffile.RESUNIT.INCH: 25_400, tifffile.RESUNIT.CENTIMETER: 10_000}
 _DESCRIBED_MPP = re.compile(r'(?:\|MPP = |PhysicalSizeX=")(\d*\.?\d+)')
 
 # What these say of a large or damaged file is said again, by name, if it cannot be read.

@@ -100,6 +100,9 @@ def _holding(output: Path, job: Job, overwrite: bool, shared: bool) -> Iterator[
     """Claims `output`. Shards hold it only long enough to agree on the job, and never delete each other's."""
     results = [records.PATCHES, records.OVERVIEWS, records.RECORDS]
     results += [records.PATCH_TABLE, records.SLIDE_TABLE, records.PAGE]
+    for given in filter(None, (job.slides, job.annotations)):
+        if any(given.resolve().is_relative_to(output.resolve() / name) for name in results):
+            raise InputError(f"{given}: lies where the results go, under {output}. Choose another output.")
     # A run that gave no patch is followed by one with other settings, and has nothing to lose.
     ours = (output / records.PAGE).exists() and (output / records.RECORDS).exists()
     fruitless = ours and not any((output / records.PATCHES).glob("*/*.jpg"))

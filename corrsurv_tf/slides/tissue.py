@@ -12,8 +12,8 @@ from corrsurv_tf.slides.slide import Thumbnail
 BACKGROUND, INK, BLUR = "background", "ink", "blur"
 _COLOUR_MPP = 8.0  # colours are judged where single nuclei and red cells are averaged away
 _FOCUS_MPP = 1.0
-_LEAST_PINK, _LEAST_CHROMA = 5, 24
-_MOST_INK = 0.03
+_LEAST_PINK, _LEAST_SHADE, _LEAST_CHROMA = 5, 7, 24
+_MOST_INK = 0.01
 _LEAST_SHARPNESS = 0.2  # scans in focus have 0.5 to 1, and a Gaussian blur of 1.5 microns leaves 0.15
 _NOISE = 1.5  # the fine detail that rounding and JPEG give to any image
 
@@ -49,9 +49,12 @@ class Tissue:
         tissue, ink = self._tissue_and_ink(_reduced(fine, self._colour_mpp * len(fine) / self._patch_microns))
         if ink.mean() > _MOST_INK:
             return INK
-        if tissue.mean() < 0.9 * least_share:  # the map of the whole slide is a little coarser than this
+        # The map of the slide counts the gaps in loose tissue as tissue, so they are measured here.
+        grey = cv2.cvtColor(fine, cv2.COLOR_RGB2GRAY)
+        darker = np.count_nonzero(grey < int(self._glass.mean()) - _LEAST_SHADE) / grey.size
+        if min(tissue.mean(), darker) < 0.85 * least_share:
             return BACKGROUND
-        return BLUR if _is_blurred(cv2.cvtColor(fine, cv2.COLOR_RGB2GRAY), tissue) else None
+        return BLUR if _is_blurred(grey, tissue) else None
 
     def _edges(self, starts: np.ndarray, extent: int, axis: int) -> tuple[np.ndarray, np.ndarray]:
         pixels = self._map.pixels.shape[1 - axis]

@@ -125,6 +125,12 @@ def test_another_runs_patches_are_replaced_only_when_asked(tmp_path, slides, cap
     )
 
 
+def test_slides_are_never_overwritten(tmp_path, slides):
+    slides.rename(tmp_path / "patches")
+    assert run_tile(tmp_path / "patches", tmp_path, "--overwrite") == 1
+    assert len(list((tmp_path / "patches").glob("*.svs"))) == 4
+
+
 def test_patients_from_a_table(tmp_path, slides):
     (tmp_path / "map.csv").write_text("slide,patient_id\na.svs,007\nb,007\nc,=1+1\n")
     table = tiled(slides, tmp_path / "out", "--per_slide=1", "--id_map", tmp_path / "map.csv")

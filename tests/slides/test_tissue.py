@@ -31,6 +31,12 @@ def test_glass_of_any_tint_is_background(tmp_path, stained, colour):
     assert len(table) == 18 and table.x.max() < 384 - 64
 
 
+def test_scattered_shreds_are_background(tmp_path, stained):
+    gaps = np.arange(768) % 16 >= 5
+    stained[gaps, 384:] = stained[:, 640:] = GLASS
+    assert patches(tmp_path, stained).x.max() < 384 - 32
+
+
 def test_a_pale_biopsy_beside_a_dark_one_is_kept(tmp_path, stained):
     stained[:, 512:] = GLASS + 0.2 * (stained[:, 512:].astype(float) - GLASS)
     stained[:, 256:512] = glass()[:, 256:512]
