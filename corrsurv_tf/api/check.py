@@ -18,7 +18,7 @@ _RESULTS = ("cohort.csv", "excluded.csv", "views")
 
 
 def check(study: Study, output: Path | None = None, overwrite: bool = False) -> StudyData:
-    """The study's data, of which `cohort.summary.summary` gives an account. With no `output`, writes nothing."""
+    """The study's data, for `cohort.summary.summary`. With no `output`, nothing is written."""
     if not study.clinical and not study.views:
         raise InputError(
             "The study file names nothing to read. Add, for example: clinical: {path: clinical.tsv}"

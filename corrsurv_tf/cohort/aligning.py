@@ -11,6 +11,7 @@ from corrsurv_tf.cohort.clinical import FILTERED, read_clinical
 from corrsurv_tf.cohort.cohort import StudyData
 from corrsurv_tf.cohort.contract import Contract, ViewContract
 from corrsurv_tf.cohort.features import missing_table, report_absent
+from corrsurv_tf.cohort.folds import read_folds
 from corrsurv_tf.cohort.inputs import (
     ViewFiles,
     read_covariates,
@@ -20,7 +21,7 @@ from corrsurv_tf.cohort.inputs import (
 )
 from corrsurv_tf.cohort.outcomes import Outcomes, read_outcomes
 from corrsurv_tf.cohort.patches import MPP_TOLERANCE
-from corrsurv_tf.cohort.reading import StudyFiles, line_up, reasons_left_out
+from corrsurv_tf.cohort.reading import NO_OUTCOMES, StudyFiles, line_up, reasons_left_out
 from corrsurv_tf.cohort.sources import DAYS
 from corrsurv_tf.cohort.views import EmbeddingView, PatchView, TableView, View
 from corrsurv_tf.config.study import Study
@@ -37,13 +38,11 @@ def read_for_model(
     """The model's views in its order, with features matched by name.
 
     Without `outcomes`, the cohort is everyone in the views, even those with nothing usable. With them,
-    it is the patients who have an outcome and a view. A folds file plays no part in either.
+    it is the study's patients: those of its folds file, or else all who have an outcome and a view.
     `tabulate` makes a table of images, for a model that was fitted on such a table.
     """
     if outcomes and not study.clinical:
-        raise InputError(
-            "The study file names no outcomes. Add them, for example: clinical: {path: clinical.tsv}"
-        )
+        raise InputError(NO_OUTCOMES)
     needed = study.clinical and (outcomes or COVARIATES in contract.views or study.clinical.filter)
     clinical = read_clinical(study.clinical) if study.clinical and needed else None
     known = set(clinical.patients) if clinical else set()
@@ -64,11 +63,11 @@ def read_for_model(
             None, read_covariates(clinical, pd.Index(sorted(patients)), expected.features, expected)
         )
     _report_views(study, contract, views)
-    files = StudyFiles(
-        clinical, _as_trained(read_outcomes(clinical), contract) if clinical and outcomes else None, views
-    )
-    if outcomes:
-        reasons = reasons_left_out(files, set[str]().union(*(view.patients for view in views.values())))
+    files = StudyFiles(clinical, None, views)
+    if clinical and outcomes:
+        folds = read_folds(study.folds, known) if study.folds else None
+        files = StudyFiles(clinical, _as_trained(read_outcomes(clinical), contract), views, folds)
+        reasons = reasons_left_out(files)
     else:
         reasons = dict.fromkeys(patients & clinical.filtered_out if clinical else (), FILTERED)
     data = line_up(files, patients - set(reasons), reasons)
@@ -150,7 +149,7 @@ def _as_trained(outcomes: Outcomes, contract: Contract) -> Outcomes:
     if outcomes.unit not in DAYS or contract.unit not in DAYS:
         log.warning(
             f"The model's times are in {contract.unit or 'an unstated unit'}, and these in "
-            f"{outcomes.unit or 'an unstated unit'}. They are taken to be the same; state clinical.unit if not."
+            f"{outcomes.unit or 'an unstated unit'}. They are taken to be the same."
         )
         return outcomes
     return dataclasses.replace(

@@ -55,7 +55,9 @@ class Clinical:
         if primary is not None:  # the GDC also lists earlier cancers, each with its own stage and age
             marked = pd.Series([cell.lower() == "true" for cell in self.table.column(primary)])
             frame.loc[~marked & marked.groupby(self.owners).transform("any")] = None
-        merged = frame.groupby(self.owners).first().reindex(self.patients)
+        repeated = len(self.patients) < len(frame)
+        merged = frame.groupby(self.owners).first() if repeated else frame.set_axis(self.owners)
+        merged = merged.reindex(self.patients)
         return merged.where(merged.notna(), "")
 
     def covariate(self, name: str) -> int | None:
@@ -72,7 +74,7 @@ class Clinical:
         for j, name in enumerate(self.table.names[:_DESCRIPTIVE]):
             if name and j != self.id_column and j not in without:
                 named.setdefault(name, j)
-        text = self.by_patient(sorted({self.id_column, *named.values()}))
+        text = self.by_patient(sorted(set(named.values())))
         return pd.DataFrame({name: self._typed(name, text[j]) for name, j in named.items()}, self.patients)
 
     def _typed(self, name: str, text: pd.Series) -> pd.Series:
@@ -132,7 +134,7 @@ def _id_column(table: Table, settings: ClinicalSettings) -> int:
         return 0
     if not found:
         raise InputError(
-            f"{table.path}: cannot tell which column identifies the patients, of {examples(table.names, 12)}.\n"
+            f"{table.path}: cannot tell which column has the patients, of {examples(table.names, 12)}.\n"
             f"Name it in the study file, for example: clinical: {{id: {table.names[0]}}}"
         )
     return found[0]

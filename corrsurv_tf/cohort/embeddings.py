@@ -35,7 +35,8 @@ def read_embeddings(folder: Path, matching: Matching) -> Reading:
     width = collections.Counter(widths).most_common(1)[0][0]
     if odd := [f"{name} has {own}" for name, own in zip(names, widths, strict=True) if own != width]:
         raise InputError(
-            f"{folder}: most files have {width} numbers a patch, but {examples(odd, 3)}. Use one encoder for all."
+            f"{folder}: most files have {width} numbers a patch, but {examples(odd, 3)}.\n"
+            "Use one encoder for all the slides."
         )
     grouping = group(names, list(matching.patients([slide_name(name) for name in names])), what="slides")
     view = EmbeddingView(tuple(tuple(files[row] for row in rows) for rows in grouping.rows), width)
@@ -45,7 +46,7 @@ def read_embeddings(folder: Path, matching: Matching) -> Reading:
 
 
 def _header(path: Path) -> tuple[EmbeddingFile, int, int] | None:
-    """The file, its width, and a checksum of its count and its first and last rows. None if it has no rows."""
+    """The file, its width, and a checksum of its length and its two ends. None if it has no rows."""
     try:
         with h5py.File(path) as opened:
             name = next((name for name in _DATASETS if isinstance(opened.get(name), h5py.Dataset)), None)

@@ -13,57 +13,50 @@ from corrsurv_tf.cohort.views import TableView
 from corrsurv_tf.errors import InputError, examples, suggestion
 from corrsurv_tf.progress import log
 
+_MOSTLY = 4  # words to a number. With fewer, a column is taken for numbers with faults in them
+
 
 def read_features(
     layout: Layout, columns: Sequence[str] | None, categorical: Sequence[str], drop: Sequence[str] = ()
 ) -> tuple[TableView, list[str]]:
     """A row per sample, and notes. Words are read only in the columns that the user lists."""
-    path, notation = layout.table.path, layout.table.notation
-    categorical, dropped = _required(layout, categorical), set(_required(layout, drop))
-    listed = {*categorical, *_required(layout, columns or ())}
-    names = _required(layout, columns) if columns else list(layout.features)
-    names = [name for name in names if name not in dropped]
-    unused = [name for name in names if name in layout.metadata and name not in listed]
-    # Leaving out the columns of words first keeps the others on the quick path.
-    unused += [name for name in layout.worded() if name not in listed and name not in unused and not columns]
-    names = [name for name in names if name not in set(unused)] if unused else names
+    chosen, categorical = _required(layout, columns or ()), _required(layout, categorical)
+    listed, dropped = {*chosen, *categorical}, set(_required(layout, drop))
+    candidates = [name for name in chosen or layout.features if name not in dropped]
+    # Leaving out plain columns of words first keeps the others on the quick path.
+    unused = {*layout.metadata, *layout.worded()} - listed
+    names = [name for name in candidates if name not in unused]
     values, is_word = layout.numbers(names)
+    has_words = is_word.any(axis=0)
     levels, stages, notes = {}, [], []
-    for index in sorted(
-        {*np.flatnonzero(is_word.any(axis=0)), *(i for i, n in enumerate(names) if n in listed)}
-    ):
-        name = names[index]
-        mostly_words = is_word[:, index].sum() > 4 * np.isfinite(values[:, index]).sum()
-        if name not in listed and mostly_words:
-            unused.append(name)
+    for index, name in enumerate(names):
+        if not (has_words[index] or name in categorical or (name in listed and words.named_as_stage(name))):
             continue
-        could_be_words = is_word[:, index].any() or name in categorical or words.named_as_stage(name)
-        cells = layout.text(name) if could_be_words else []
-        if could_be_words and words.is_stage(name, cells, notation):
+        cells, notation = layout.text(name), layout.table.notation
+        mostly_words = is_word[:, index].sum() > _MOSTLY * np.isfinite(values[:, index]).sum()
+        if mostly_words and name not in listed:
+            unused.add(name)
+        elif words.is_stage(name, cells, notation):
             values[:, index], unknown = words.coded(cells, None, notation)
             stages.append(name)
-            notes.append(f'"{name}" is a tumour stage, read as the ordered number 1 to 4.')
-            notes += (
-                [f'In "{name}", {examples(unknown)} is no stage, and counts as blank.'] if unknown else []
-            )
+            blank = f" No stage, and so blank: {examples(unknown)}." if unknown else ""
+            notes.append(f'"{name}" is a tumour stage, read as the ordered number 1 to 4.{blank}')
         elif mostly_words or name in categorical:
-            levels[name] = words.levels_of(name, cells, notation)
-            values[:, index], _ = words.coded(cells, levels[name], notation)
-            notes.append(f'"{name}" has {len(levels[name])} unordered levels.')
-        elif is_word[:, index].any():
+            found = words.levels_of(name, cells, notation)
+            values[:, index], _ = words.coded(cells, found, notation)
+            levels |= {name: found} if found else {}
+            notes.append(f'"{name}" is a category, with {len(found)} unordered levels.')
+        elif has_words[index]:
             raise _not_a_number(layout, name, is_word[:, index], "list it under categorical, ")
+    if left := [name for name in candidates if name in unused]:
+        notes.append(f"Words and metadata are not used unless listed under categorical: {examples(left)}.")
     kept = [index for index, name in enumerate(names) if name not in unused]
-    if unused:
-        notes.append(
-            f"Not used, being words or metadata: {examples(unused)}. List any that you want under categorical."
-        )
     if not kept:
         raise InputError(
-            f"{path}: found no feature with numbers among {examples(layout.features) or 'its columns'}.\n"
+            f"{layout.table.path}: none of its features has numbers: {examples(layout.features)}.\n"
             "List the features that are words under categorical, or say patients: rows or patients: columns."
         )
     values = values if len(kept) == len(names) else values[:, kept]
-    levels = {name: found for name, found in levels.items() if found}
     return TableView(tuple(names[index] for index in kept), values, levels, tuple(stages)), notes
 
 
@@ -100,7 +93,8 @@ def missing_table(expected: ViewContract, patients: int) -> TableView:
 
 
 def report_absent(source: str, view: str, expected: ViewContract, absent: Sequence[str]) -> None:
-    lacks = f'{source}: lacks {len(absent)} of the {len(expected.features)} features of "{view}": {examples(absent, 10)}.'
+    count = f"{len(absent)} of the {len(expected.features)} features"
+    lacks = f'{source}: lacks {count} of the model\'s "{view}": {examples(absent, 10)}.'
     if len(absent) > len(expected.features) / 2:
         raise InputError(
             f"{lacks}\nCheck that it is the right file, and that its names are those of training."
@@ -137,5 +131,5 @@ def _not_a_number(layout: Layout, feature: str, is_word: np.ndarray, other_fix: 
     cell = layout.text(feature)[sample]
     return InputError(
         f'{layout.table.path}, {layout.place(sample, feature)}: "{cell}" is not a number.\n'
-        f'Correct it, {other_fix}or count it as blank with blanks: ["{cell}"] beside the file\'s path in the study file.'
+        f'Correct it, {other_fix}or count it as blank by adding beside its path: blanks: ["{cell}"]'
     )

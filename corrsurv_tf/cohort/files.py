@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import itertools
+import re
 from collections.abc import Sequence
 from concurrent import futures
 from pathlib import Path
@@ -22,6 +23,7 @@ from corrsurv_tf.outputs import as_typed
 from corrsurv_tf.progress import progress
 
 _BLOCK = 2**16  # cells converted at once, few enough to stay in the processor's cache
+_GROUP = re.compile(rf"(^|{BETWEEN})[ +-]*\d{{1,3}},\d{{3}} *({BETWEEN}|$)")
 _LOOK = 200  # the columns that are enough to tell a header from data
 
 
@@ -56,7 +58,8 @@ class Table:
 
     def frame(self, columns: Sequence[int]) -> pd.DataFrame:
         """The text of some columns, labelled by position."""
-        split = (row.split(BETWEEN, max(columns) + 1) for row in self.rows)
+        cuts = max(columns, default=0) + 1
+        split = (row.split(BETWEEN, cuts) for row in self.rows)
         return pd.DataFrame([[row[j].strip() for j in columns] for row in split], None, list(columns), object)
 
     def take(self, rows: Sequence[int]) -> Self:
@@ -176,9 +179,11 @@ def _fitted(path: Path, line: int, row: str, width: int) -> str:
 def _decimal(rows: list[str], separator: str | None) -> str | None:
     if separator is None:
         return "."
-    spread = rows[:: len(rows) // 2000 + 1]
+    spread = rows[:: len(rows) // 100 + 1]
     sample = {cell.strip() for row in spread for cell in row.split(BETWEEN, 10000 // len(spread))[:-1]}
     sample.update(row.rpartition(BETWEEN)[2].strip() for row in spread)
     # With no telling cell, 1.234 is in doubt only among semicolons, and 1,234 only away from commas.
-    in_doubt = separator == ";" or (separator != "," and any("," in row for row in rows))
+    in_doubt = separator == ";" or (
+        separator != "," and any("," in row and _GROUP.search(row) for row in rows)
+    )
     return cells.decimal_mark(sample) or (None if in_doubt else ".")

@@ -65,8 +65,9 @@ def _sample_sheet(folder: Path) -> Path:
     sheets = sorted(folder.glob("*sample_sheet*")) or sorted(folder.parent.glob("*sample_sheet*"))
     if len(sheets) != 1:
         raise InputError(
-            f"{folder}: a folder of the GDC's RNA files needs one sample sheet in or beside it, and there are "
-            f"{len(sheets)}.\nName it in the view: {{table: {folder.name}, id_map: gdc_sample_sheet.tsv}}"
+            f"{folder}: a folder of the GDC's RNA files needs one sample sheet in or beside it, "
+            f"and there are {len(sheets)}.\n"
+            f"Name it in the view: {{table: {folder.name}, id_map: gdc_sample_sheet.tsv}}"
         )
     return sheets[0]
 
@@ -80,7 +81,7 @@ def _read_counts(path: Path) -> pa.Table:
             path,
             csv.ReadOptions(skip_rows=comments),
             csv.ParseOptions(
-                "\t", invalid_row_handler=lambda row: "skip" if row.text[:2] == "N_" else "error"
+                delimiter="\t", invalid_row_handler=lambda row: "skip" if row.text[:2] == "N_" else "error"
             ),
             csv.ConvertOptions(column_types=_COLUMNS, include_columns=list(_COLUMNS)),
         )

@@ -58,7 +58,7 @@ class Matching:
         found = set(distinct.values())
         if not found <= self.known:
             unclaimed = self.known - found
-            spellings = collections.Counter(map(str.casefold, unclaimed))
+            spellings = collections.Counter(map(str.casefold, self.known))
             sole = {name.casefold(): name for name in unclaimed if spellings[name.casefold()] == 1}
             for name, patient in distinct.items():
                 distinct[name] = patient if patient in self.known else sole.get(patient.casefold(), patient)

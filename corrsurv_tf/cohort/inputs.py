@@ -15,7 +15,7 @@ from corrsurv_tf.cohort.matrices import read_matrix, table_checksum
 from corrsurv_tf.cohort.patches import read_patches
 from corrsurv_tf.cohort.readings import Reading, lined_up
 from corrsurv_tf.cohort.rows import BETWEEN
-from corrsurv_tf.cohort.views import View
+from corrsurv_tf.cohort.views import EmbeddingView, PatchView, TableView, View
 from corrsurv_tf.config.study import Study
 from corrsurv_tf.config.views import COVARIATES
 from corrsurv_tf.errors import InputError, examples
@@ -34,11 +34,15 @@ class ViewFiles:
 
     @property
     def patients(self) -> set[str]:
-        return {patient for reading in self.readings for patient in reading.patients}
+        """Those who have the view. A wholly blank row does not count."""
+        return {patient for own in self.readings for patient in own.patients[own.view.present]}
 
     def view(self, patients: pd.Index) -> View:
-        first, *rest = (lined_up(reading, patients) for reading in self.readings)
-        return dataclasses.replace(first, table=rest[0]) if rest else first  # type: ignore[call-arg,arg-type]
+        views = [lined_up(reading, patients) for reading in self.readings]
+        match views:
+            case [PatchView() | EmbeddingView() as images, TableView() as table]:
+                return dataclasses.replace(images, table=table)
+        return views[0]
 
 
 def read_images(study: Study, name: str, known: Collection[str]) -> Reading | None:
@@ -73,7 +77,8 @@ def read_view_table(
         samples = _cbioportal_samples(path) or (
             _cbioportal_samples(study.clinical.path) if study.clinical else None
         )
-    return read_matrix(path, name, settings, matching(settings.id_pattern, samples, known), expected)
+    ids = [study.clinical.id] if study.clinical and study.clinical.id else []
+    return read_matrix(path, name, settings, matching(settings.id_pattern, samples, known), ids, expected)
 
 
 def read_covariates(
@@ -84,14 +89,15 @@ def read_covariates(
     columns = {name: column for name in names if (column := clinical.covariate(name)) is not None}
     for name in () if expected else set(names) - set(columns):
         table.require(name)
-    text = clinical.by_patient([clinical.id_column, *(set(columns.values()) - {clinical.id_column})])
+    text = clinical.by_patient(sorted(set(columns.values())))
     text = text.loc[text.index.intersection(patients), list(columns.values())]
     lines = dict(zip(reversed(clinical.owners), reversed(table.lines), strict=True))
     rows = [BETWEEN.join(row) for row in text.to_numpy().tolist()]
     merged = dataclasses.replace(table, names=list(columns), rows=rows, lines=[lines[p] for p in text.index])
     layout = Layout(merged, list(text.index), [], {name: position for position, name in enumerate(columns)})
+    notes: list[str] = []
     if expected:
-        view, notes = read_expected(layout, COVARIATES, expected), []
+        view = read_expected(layout, COVARIATES, expected)
     else:
         coded = [
             name for name in names if columns[name] in map(clinical.covariate, clinical.settings.categorical)

@@ -59,21 +59,26 @@ class Layout:
         return f'line {self.table.lines[self.features[feature]]}, column "{self.samples[sample]}"'
 
 
-def find_layout(table: Table, settings: ViewSettings, matching: Matching, wanted: Collection[str]) -> Layout:
-    """`wanted` are features that the table is likely to hold."""
-    for column, content in sources.LONG_FORMATS.items():
-        if table.find(column) is not None:
+def find_layout(
+    table: Table, settings: ViewSettings, matching: Matching, wanted: Collection[str], ids: Sequence[str]
+) -> Layout:
+    """`wanted` are features, and `ids` names of an identifier column, that the table is likely to hold."""
+    for marker, content in sources.LONG_FORMATS.items():
+        if table.find(marker) is not None:
             raise InputError(
                 f"{table.path}: this is a list of {content}, and a view needs one value for each sample and "
                 "feature. Use the source's table by gene, or make one."
             )
 
-    def matches(names: Sequence[str]) -> int:
-        found = set(matching.patients(names[:: len(names) // _ENOUGH + 1]))
-        recognised = sum(name in matching.known or is_barcode(name) for name in found)
-        return recognised or len(matching.samples.keys() & names)
+    def matches(names: Sequence[str]) -> float:
+        """The share of the names that are recognised as patients or their samples."""
+        some = list(dict.fromkeys(names[:: len(names) // _ENOUGH + 1]))
+        pairs = zip(some, matching.patients(some), strict=True)
+        return sum(n in matching.samples or p in matching.known or is_barcode(p) for n, p in pairs) / len(
+            some
+        )
 
-    named = [table.require(settings.id)] if settings.id else table.find_all(*sources.ID_COLUMNS)
+    named = [table.require(settings.id)] if settings.id else table.find_all(*ids, *sources.ID_COLUMNS)
     labels = _label_column(table)
     candidates = named if settings.id else list(dict.fromkeys([*named, labels, *_word_columns(table)[:5]]))
     matched = next((column for column in candidates if matches(table.column(column))), None)
@@ -81,7 +86,9 @@ def find_layout(table: Table, settings: ViewSettings, matching: Matching, wanted
     if settings.patients or settings.id:
         as_rows = settings.patients != "columns"
     elif matched is not None:
-        as_rows = matched in named or matches(table.column(matched)) >= matches(table.names)
+        as_rows = matched in named or matches(table.column(matched)) >= matches(
+            table.names[1:] or table.names
+        )
     else:
         as_rows = not matches(table.names) and _look_like_rows(table, column, wanted)
     return _rows(table, column) if as_rows else _columns(table, labels)

@@ -11,6 +11,7 @@ from corrsurv_tf.cohort.sources import OUTCOME_COLUMNS
 from corrsurv_tf.cohort.views import TableView
 
 _BY_CHANCE = 1e-4  # how often a whole table of honest features may be refused
+_ENOUGH = 3000  # patients
 _SUSPECTS = 10
 _BLOCK = 128
 _NEARLY = 0.99
@@ -21,6 +22,7 @@ def leaked(view: TableView, names: Collection[str], time: np.ndarray, event: np.
     outcome_names = OUTCOME_COLUMNS | set(map(key, names))
     found = [name for name in view.features if key(name) in outcome_names]
     rows = np.flatnonzero(~np.isnan(time) & view.present)
+    rows = rows[:: len(rows) // _ENOUGH + 1]
     if len(rows) > 2:
         odds = math.log(len(view.features) / _BY_CHANCE)
         for index in _suspects(view.values, rows, time[rows], event[rows]):

@@ -2,6 +2,7 @@
 
 import dataclasses
 import zlib
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -23,13 +24,15 @@ def read_matrix(
     name: str,
     settings: ViewSettings,
     matching: Matching,
+    ids: Sequence[str],
     expected: ViewContract | None,
 ) -> Reading:
-    """`expected` is what a fitted model takes."""
+    """`ids` are likely names of its identifier column, and `expected` is what a fitted model takes."""
     wanted = expected.features if expected else settings.columns or ()
-    layout = find_layout(read_table(path, settings), settings, matching, wanted)
+    layout = find_layout(read_table(path, settings), settings, matching, wanted, ids)
+    notes: list[str] = []
     if expected:
-        view, notes = read_expected(layout, name, expected), []
+        view = read_expected(layout, name, expected)
     else:
         view, notes = read_features(layout, settings.columns, settings.categorical, settings.drop)
     if layout.sample_columns is not None:

@@ -139,10 +139,10 @@ def _times(clinical: Clinical, text: dict[str, list[str]], dates: bool) -> pd.Da
     for name, cells in text.items():
         columns[name], words = clinical.table.notation.numbers(cells)
         if words.any():
-            row = int(words.argmax())
+            line, cell = clinical.table.lines[words.argmax()], cells[words.argmax()]
             raise InputError(
-                f'{path}, line {clinical.table.lines[row]}, column "{name}": "{cells[row]}" is not a number.\n'
-                f'Correct it, or count it as blank: clinical: {{blanks: ["{cells[row]}"]}}\n'
+                f'{path}, line {line}, column "{name}": "{cell}" is not a number.\n'
+                f'Correct it, or count it as blank: clinical: {{blanks: ["{cell}"]}}\n'
                 "For dates, name start_date, event_date and last_contact_date in place of time."
             )
     return pd.DataFrame(columns)

@@ -26,6 +26,8 @@ from corrsurv_tf.config.views import COVARIATES
 from corrsurv_tf.errors import InputError
 from corrsurv_tf.outputs import digest
 
+NO_OUTCOMES = "The study file names no outcomes. Add them, for example: clinical: {path: clinical.tsv}"
+
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class StudyFiles:
@@ -36,6 +38,11 @@ class StudyFiles:
     views: Mapping[str, ViewFiles]
     folds: pd.DataFrame | None = None
 
+    @property
+    def viewed(self) -> set[str]:
+        """The patients who have any view."""
+        return {patient for view in self.views.values() for patient in view.patients}
+
     def with_view(self, name: str, view: ViewFiles) -> "StudyFiles":
         return dataclasses.replace(self, views={**self.views, name: view})
 
@@ -43,14 +50,12 @@ class StudyFiles:
 def read_study(study: Study, complete: Sequence[str] = ()) -> StudyData:
     """`complete` names the views that every study patient must have, where there is no folds file."""
     if not study.clinical:
-        raise InputError(
-            "The study file names no outcomes. Add them, for example: clinical: {path: clinical.tsv}"
-        )
+        raise InputError(NO_OUTCOMES)
     data = study_data(study, read_files(study), complete)
     if not data.cohort.event[data.in_study].any():
         raise InputError(
-            f"{study.clinical.path}: none of the study's {data.in_study.sum()} patients has an event, so there "
-            f"is nothing to learn from.\n{data.notes[0]} If that is wrong, give clinical.event_values."
+            f"{study.clinical.path}: none of the study's {data.in_study.sum()} patients has an event.\n"
+            f"{data.notes[0]} If that is wrong, give clinical.event_values."
         )
     return data
 
@@ -70,14 +75,14 @@ def read_files(study: Study) -> StudyFiles:
 
 def study_data(study: Study, files: StudyFiles, complete: Sequence[str] = ()) -> StudyData:
     clinical = files.clinical
-    viewed = set[str]().union(*(view.patients for view in files.views.values()))
+    viewed = files.viewed
     if not clinical:
         data = line_up(files, viewed, dict.fromkeys(viewed, "no clinical table"))
         _refuse_leaks(data, files)
         return data
     if study.folds and files.folds is not None:
         require_overlap(study.folds, files.folds.index, clinical.table.path, clinical.patients)
-    reasons = reasons_left_out(files, viewed if files.views else set(clinical.patients), complete)
+    reasons = reasons_left_out(files, complete)
     extra = viewed - clinical.filtered_out
     if clinical.settings.filter:  # nothing shows that a patient with no row would pass it
         extra &= set(clinical.patients)
@@ -93,7 +98,7 @@ def study_data(study: Study, files: StudyFiles, complete: Sequence[str] = ()) ->
     return data
 
 
-def reasons_left_out(files: StudyFiles, viewed: set[str], complete: Sequence[str] = ()) -> dict[str, str]:
+def reasons_left_out(files: StudyFiles, complete: Sequence[str] = ()) -> dict[str, str]:
     """For everyone in any file who cannot be a test patient, the first reason why."""
     clinical, outcomes = files.clinical, files.outcomes
     assert clinical and outcomes
@@ -102,6 +107,7 @@ def reasons_left_out(files: StudyFiles, viewed: set[str], complete: Sequence[str
         require_overlap(reading.path, reading.patients, clinical.table.path, clinical.patients)
     normal = set[str]().union(*(reading.only_normal for reading in readings))
     listed = set(clinical.patients)
+    viewed = files.viewed if files.views else listed
     in_folds = set() if files.folds is None else set(files.folds.index)
     causes = [
         (FILTERED, clinical.filtered_out),
@@ -176,5 +182,6 @@ def _refuse_leaks(data: StudyData, files: StudyFiles) -> None:
             fix = "Remove it from covariates." if name == COVARIATES else f"Add to the view: drop: [{found}]"
             if found:
                 raise InputError(
-                    f"{reading.path}: {found} is an outcome, or is derived from one, and cannot be a feature.\n{fix}"
+                    f"{reading.path}: {found} is an outcome, or derived from one, and cannot be a feature.\n"
+                    + fix
                 )

@@ -102,7 +102,7 @@ def _lines(path: Path, stream: IO[bytes]) -> Iterator[Row]:
 
 def _separator(lines: list[str]) -> str:
     """Tabs where most lines have them, or else the mark that cuts the most lines into equal parts."""
-    bare = [re.sub(r'"[^"]*"', "", line) for line in lines if line.strip()]
+    bare = [re.sub(r'"[^"]*"', "x", line) for line in lines if line.strip()]
 
     def agreement(mark: str) -> int:
         counts = [count for line in bare if (count := line.count(mark))]
@@ -111,7 +111,7 @@ def _separator(lines: list[str]) -> str:
     if sum("\t" in line for line in bare) > len(bare) / 2:
         return "\t"
     best = max("\t;,|", key=agreement)
-    return best if agreement(best) or agreement(" ") < len(bare) - 1 else " "
+    return best if agreement(best) or not all(" " in line.strip() for line in bare) else " "
 
 
 def _text_rows(path: Path, lines: Iterator[Row], separator: str) -> Iterator[Row]:
@@ -141,7 +141,8 @@ def _workbook_rows(path: Path, stream: IO[bytes], sheet: str | None) -> Iterator
             raise InputError(
                 f'{path}: there is no sheet "{sheet}". {suggestion(sheet or "", book.sheet_names)}'
             )
-        table = next((found for found in map(book.get_sheet_by_name, names) if found.width > 1), None)
+        sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+        table = next((found for found in sheets if found.width > 1), None)
     except python_calamine.CalamineError as error:
         raise InputError(f"{path}: not a readable workbook ({error}). Save it again, or as CSV.") from None
     for number, cells in enumerate(table.to_python(skip_empty_area=False) if table else [], start=1):

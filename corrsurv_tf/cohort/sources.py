@@ -5,6 +5,7 @@ import dataclasses
 PATIENT_COLUMNS = (
     *("patient_id", "bcr_patient_barcode", "case_submitter_id", "submitter_id", "patient", "patientid"),
     *("patient_identifier", "case_id", "case", "subject_id", "subject", "usubjid", "x_patient"),
+    *("participant_id", "patient_no", "patient_number", "pat_id", "record_id", "mrn"),
 )
 SAMPLE_COLUMNS = (
     *("sample_id", "sample", "sampleid", "sample_identifier", "sample_name", "bcr_sample_barcode"),
@@ -55,7 +56,7 @@ FEATURE_METADATA = (
 SAMPLE_METADATA = (
     *ID_COLUMNS,
     *KIND_COLUMNS,
-    *("cancer_type", "tumor", "setid", "set_id", "uuid", "study_id", "oncotree_code", "sample_type_id"),
+    *("cancer_type", "setid", "set_id", "uuid", "study_id", "oncotree_code", "sample_type_id"),
     *("batch", "batch_id", "batch_number", "plate", "plate_id", "train", "fold", "split", "index", "level_0"),
 )
 LONG_FORMATS = {
@@ -153,7 +154,8 @@ CONVENTIONS = (
 TCGA_DAYS = ("overall_survival", *(form.format(code) for code in ENDPOINTS for form in ("{}", "{}_time")))
 """Time columns that name no unit, and are days in TCGA's exports."""
 OUTCOME_COLUMNS = frozenset(
-    {name for convention in CONVENTIONS if convention.endpoint for name in convention.columns} - {"status"}
+    {name for convention in CONVENTIONS if convention.endpoint for name in convention.columns}
+    - {"status", "efs"}
     | {"censored", "survival_time", "survival_days", "time_to_event", "year_of_death"}
 )
-"""They are an outcome in any table."""
+"""They are an outcome in any table. EFS is also a gene."""

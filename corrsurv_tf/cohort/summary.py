@@ -15,9 +15,7 @@ def summary(data: StudyData) -> str:
     if extra := len(data.cohort) - len(cohort):
         lines.append(f"{extra:,} more patients may be trained on, and are never tested.")
     if data.folds is not None:
-        lines.append(
-            f"The folds file has {data.folds.shape[1]} repeats.".replace(" 1 repeats", " one repeat")
-        )
+        lines.append(f"The folds file has {_count(data.folds.shape[1], 'repeat')}.")
     sections = {
         "Views": [f"{name}: {_size(view)}" for name, view in cohort.views.items()],
         "Overlap": _overlap(cohort) if len(cohort.views) > 1 else [],
@@ -45,9 +43,9 @@ def _outcomes(cohort: Cohort) -> str:
     follow_up = (
         "not reached" if np.isnan(median) else f"{round(median, 1):,g} {cohort.unit or '(no unit stated)'}"
     )
-    endpoint = f" of {cohort.endpoint}" if cohort.endpoint else ""
+    endpoint = f" ({cohort.endpoint})" if cohort.endpoint else ""
     return (
-        f"{len(cohort):,} patients, {cohort.event.sum():,} events{endpoint}.\n"
+        f"{len(cohort):,} patients, {_count(cohort.event.sum(), 'event')}{endpoint}.\n"
         f"Median follow-up (reverse Kaplan-Meier): {follow_up}."
     )
 
@@ -70,8 +68,10 @@ def _table_size(view: TableView) -> str:
     constant = np.fmin.reduce(view.values, initial=np.inf) == np.fmax.reduce(view.values, initial=-np.inf)
     kinds = {"wholly blank": (filled == 0).sum(), "constant": constant.sum()}
     unused = " and ".join(f"{count:,} {kind}" for kind, count in kinds.items() if count)
-    features = f"{len(view.features):,} features" + (f" ({unused}, which add nothing)" if unused else "")
-    return f"{features}, {blanks:,} blanks" + (f" ({blanks / cells:.1%}, to be imputed)" if blanks else "")
+    features = _count(len(view.features), "feature") + (f" ({unused}, which add nothing)" if unused else "")
+    return f"{features}, {_count(blanks, 'blank')}" + (
+        f" ({blanks / cells:.1%}, to be imputed)" if blanks else ""
+    )
 
 
 def _overlap(cohort: Cohort) -> list[str]:
@@ -80,3 +80,7 @@ def _overlap(cohort: Cohort) -> list[str]:
     return [
         f"{count:,}: {' + '.join(names[list(has)]) or 'no view'}" for has, count in patterns.most_common()
     ]
+
+
+def _count(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'' if count == 1 else 's'}"

@@ -15,7 +15,7 @@ class ViewSettings(TableSettings):
     shorthand = "table"
 
     table: StudyPath | None = None
-    """A table of features, or a folder of the GDC's RNA files. Beside images, the classical methods see it."""
+    """A table of features, or a folder of GDC RNA files. Beside images, the classical methods see it."""
     columns: tuple[str, ...] | None = None
     """The table's features to keep. By default, all."""
     drop: tuple[str, ...] = ()
