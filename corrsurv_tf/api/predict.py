@@ -51,17 +51,15 @@ def _table(contract: Contract, cohort: Cohort, scores: Tensors) -> pd.DataFrame:
     for sentence in sentences:
         log.warning(sentence)
     horizons = [np.format_float_positional(horizon, trim="-") for horizon in contract.horizons]
-    table = pd.DataFrame(
-        {
-            "patient_id": cohort.patients,
-            "risk": scores["risk"],
-            "views_used": _view_names(contract, scores["views_used"] > 0),
-            "group": np.array([*contract.groups, ""], object)[scores["group"]],
-            **{f"survival_{horizon}": scores["survival"][:, at] for at, horizon in enumerate(horizons)},
-            **{name: scores[name] for name in ("percentile", "disagreement") if name in scores},
-            "far_from_training": _view_names(contract, outside),
-        }
-    )
+    columns = {
+        "patient_id": cohort.patients,
+        "risk": scores["risk"],
+        "views_used": _view_names(contract, scores["views_used"] > 0),
+        "group": np.array([*contract.groups, ""], object)[scores["group"]],
+    }
+    columns |= {f"survival_{horizon}": scores["survival"][:, at] for at, horizon in enumerate(horizons)}
+    columns |= {name: scores[name] for name in ("percentile", "disagreement") if name in scores}
+    table = pd.DataFrame(columns).assign(far_from_training=_view_names(contract, outside))
     return table.assign(simulated=1) if contract.simulated else table
 
 

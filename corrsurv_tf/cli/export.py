@@ -1,4 +1,4 @@
-"""Adds a trained model to a TF Serving base path, as its next version.
+"""Add a trained model to a TF Serving base path, as its next version.
 
 The version appears whole, after a check against the Keras model, so a running server can pick it up.
 

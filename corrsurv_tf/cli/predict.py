@@ -1,4 +1,4 @@
-"""Scores new patients with a trained model, on this machine or on a server.
+"""Score new patients with a trained model, on this machine or on a server.
 
 Writes a CSV file with each patient's risk (higher means an earlier event), views used, risk group and
 survival probabilities. Views and columns are matched to the model by name. A server gets no identifiers.

@@ -1,4 +1,4 @@
-"""Answers TF Serving's REST API on this machine, with no Docker.
+"""Answer TF Serving's REST API on this machine, with no Docker.
 
 It serves the newest version under the base path, and picks up new ones as they are exported.
 A SavedModel is a program: serve only models from people you trust.

@@ -5,7 +5,9 @@ import pytest
 from PIL import Image
 
 from corrsurv_tf.baseline import fit_baseline
+from corrsurv_tf.cohort.reading import read_study
 from corrsurv_tf.cohort.views import PatchView
+from corrsurv_tf.config.loading import load_study
 from corrsurv_tf.config.study import Study
 from corrsurv_tf.serving.contracts import make_contract
 from corrsurv_tf.serving.drift import centre_and_spread, far_outside
@@ -82,3 +84,9 @@ def test_the_summary_gives_no_patient_away():
     values[:, 4] = np.arange(50) % 3
     view = dataclasses.replace(table(values), levels={"f4": ("a", "b", "c")})
     assert centre_and_spread(view) == ((64.0, None, None, 0.5, None), (8.0, None, None, 0.5, None))
+
+
+def test_real_proteins_pass_quietly_until_they_are_unlogged(shared):
+    proteins = read_study(load_study(shared / "tasks/kirc_rppa.yaml", [])).cohort.views["rppa"].values
+    assert compare(table(proteins[::2]), table(proteins[1::2]))[1] == ""
+    assert "far outside" in compare(table(proteins[::2]), table(np.exp2(proteins[1::2])))[1]
