@@ -28,7 +28,9 @@ class Clinical:
     owners: np.ndarray
     """The patient of each row."""
     id_column: int
-    filtered_out: frozenset[str]
+    filtered_out: frozenset[str] = frozenset()
+    passed_over: int = 0
+    """The rows that name no patient."""
 
     @functools.cached_property
     def patients(self) -> pd.Index:
@@ -93,13 +95,13 @@ class Clinical:
 def read_clinical(settings: ClinicalSettings) -> Clinical:
     table = _patients_as_rows(read_table(settings.path, settings), settings)
     column = _id_column(table, settings)
-    table = patient_rows(table, column)
+    rows, table = len(table.rows), patient_rows(table, column)
     if not table.rows:
         raise InputError(
             f'{table.path}, column "{table.names[column]}": is empty. Name another: clinical: {{id: ...}}'
         )
     owners = matching(settings.id_pattern, settings.id_map).patients(table.column(column))
-    everyone = Clinical(settings, table, owners, column, frozenset())
+    everyone = Clinical(settings, table, owners, column, passed_over=rows - len(table.rows))
     kept = np.ones(len(owners), bool)
     for name, values in settings.filter.items():
         kept &= _matches(everyone, name, values)
@@ -108,7 +110,8 @@ def read_clinical(settings: ClinicalSettings) -> Clinical:
             f"{table.path}: no row meets all of the filter ({examples(settings.filter)}). Loosen it."
         )
     filtered_out = frozenset(owners) - frozenset(owners[kept])
-    return Clinical(settings, table.take(np.flatnonzero(kept).tolist()), owners[kept], column, filtered_out)
+    table = table.take(np.flatnonzero(kept).tolist())
+    return dataclasses.replace(everyone, table=table, owners=owners[kept], filtered_out=filtered_out)
 
 
 def _patients_as_rows(table: Table, settings: ClinicalSettings) -> Table:

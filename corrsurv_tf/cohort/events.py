@@ -20,10 +20,12 @@ _CENSORED = (
     *("no_recurrence", "no_relapse"),
 )
 _WORDS = dict.fromkeys(_EVENT, True) | dict.fromkeys(_CENSORED, False)
-_FLAGS = dict.fromkeys(("1", "yes", "y", "true"), True) | dict.fromkeys(("0", "no", "n", "false"), False)
+_FLAGS = dict.fromkeys(("1", "yes", "y", "true", "t"), True) | dict.fromkeys(
+    ("0", "no", "n", "false", "f"), False
+)
 _MARKS_CENSORING = {"censorship", "censored", "cnsr", "survived", "survivor", *ALIVE}
 _MARKS_EVENT = {"dead", "death", "died", "deceased", "event"}
-_USED_BOTH_WAYS = {"cens", "censor", "censoring", "censure"}
+_USED_BOTH_WAYS = {"cens", "censor", "censoring", "censure", "free", "no", "not", "0"}  # 0 as in "0 = dead"
 
 
 def event_coding(values: Iterable[str], column: str, settings: ClinicalSettings) -> dict[str, bool]:
@@ -45,10 +47,14 @@ def event_coding(values: Iterable[str], column: str, settings: ClinicalSettings)
 
 def _flag_is_event(column: str) -> bool | None:
     """Whether 1, yes and true are the event in a column of this name. None where the name leaves it open."""
+    if re.search(rf"\b1\s*[=:]\s*({'|'.join(_MARKS_EVENT)})\b", column.lower()):
+        return True
     words = set(key(column).split("_"))
+    if words & _USED_BOTH_WAYS or words == {"survival"}:
+        return None
     if words & _MARKS_CENSORING:
         return None if words & _MARKS_EVENT else False
-    return None if words & _USED_BOTH_WAYS or words == {"survival"} else True
+    return True
 
 
 def _meaning(value: str, flag_is_event: bool | None) -> bool | None:

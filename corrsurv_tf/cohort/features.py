@@ -27,13 +27,14 @@ def read_features(
     unused = {*layout.metadata, *layout.worded()} - listed
     names = [name for name in candidates if name not in unused]
     values, is_word = layout.numbers(names)
-    has_words = is_word.any(axis=0)
-    levels, stages, notes = {}, [], []
+    word_counts = np.count_nonzero(is_word, axis=0) if is_word.any() else np.zeros(len(names))
+    levels: dict[str, tuple[str, ...]] = {}
+    stages, notes = [], []
     for index, name in enumerate(names):
-        if not (has_words[index] or name in categorical or (name in listed and words.named_as_stage(name))):
+        if not (word_counts[index] or name in categorical or (name in listed and words.named_as_stage(name))):
             continue
         cells, notation = layout.text(name), layout.table.notation
-        mostly_words = is_word[:, index].sum() > _MOSTLY * np.isfinite(values[:, index]).sum()
+        mostly_words = word_counts[index] > _MOSTLY * np.isfinite(values[:, index]).sum()
         if mostly_words and name not in listed:
             unused.add(name)
         elif words.is_stage(name, cells, notation):
@@ -46,7 +47,7 @@ def read_features(
             values[:, index], _ = words.coded(cells, found, notation)
             levels |= {name: found} if found else {}
             notes.append(f'"{name}" is a category, with {len(found)} unordered levels.')
-        elif has_words[index]:
+        elif word_counts[index]:
             raise _not_a_number(layout, name, is_word[:, index], "list it under categorical, ")
     if left := [name for name in candidates if name in unused]:
         notes.append(f"Words and metadata are not used unless listed under categorical: {examples(left)}.")

@@ -91,6 +91,8 @@ def find_layout(
         )
     else:
         as_rows = not matches(table.names) and _look_like_rows(table, column, wanted)
+    if as_rows and table.names[column] and matches([table.names[column]]):
+        raise InputError(f'{table.path}: its first row is the patient "{table.names[column]}". Add a header.')
     return _rows(table, column) if as_rows else _columns(table, labels)
 
 

@@ -17,7 +17,7 @@ from corrsurv_tf.cohort.sources import Convention
 from corrsurv_tf.config.clinical import ClinicalSettings
 from corrsurv_tf.errors import InputError, examples
 
-_FEW = 2  # losing this many patients is never called a bias, however small the table
+_FEW = 2  # losing this many patients of a small table is not yet a bias
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -81,6 +81,10 @@ def read_outcomes(clinical: Clinical) -> Outcomes:
     if settings.max_time:
         notes.append(f"Follow-up is cut at {settings.max_time:g}: later events count as censored there.")
         time, event = time.clip(upper=settings.max_time), event & (time <= settings.max_time)
+    if clinical.passed_over:
+        notes.append(
+            f"Clinical rows passed over as headings, totals or with no identifier: {clinical.passed_over}."
+        )
     endpoint = sources.ENDPOINTS.get(key(convention.endpoint or ""), convention.endpoint)
     columns = tuple(table.require(name) for name in names.values())
     return Outcomes(
@@ -172,9 +176,9 @@ def _coding_note(column: str, coding: dict[str, bool]) -> str:
 
 
 def _unit(column: str, clinical: Clinical) -> str | None:
-    stated = re.search("day|week|month|year", key(column))
-    if stated:
-        return f"{stated[0]}s"
+    stated = set(re.findall("day|week|month|year", key(column)))
+    if len(stated) == 1:
+        return f"{stated.pop()}s"
     return "days" if key(column) in sources.TCGA_DAYS and is_barcode(clinical.owners[0]) else None
 
 
@@ -184,7 +188,7 @@ def _refuse_bias(
     for side, who in ((1, "patients with an event"), (0, "censored patients")):
         reasons = reason[event == side]
         lost = reasons[reasons != ""]
-        if len(lost) > max(_FEW, len(reasons) / 2):
+        if len(lost) > max(_FEW, len(reasons) / 2) or len(lost) == len(reasons) > 1:
             raise InputError(
                 f"{settings.path}: {len(lost)} of the {len(reasons)} {who} would be left out "
                 f"({lost.mode()[0]}), which would bias every result.\n"

@@ -84,7 +84,7 @@ def _opened(path: Path) -> Iterator[tuple[IO[bytes], str]]:
 
 
 def _composed(row: str) -> str:
-    return row if row.isascii() else unicodedata.normalize("NFC", row).replace("\ufeff", "")
+    return row if row.isascii() else unicodedata.normalize("NFC", row)
 
 
 def _lines(path: Path, stream: IO[bytes]) -> Iterator[Row]:
@@ -97,7 +97,7 @@ def _lines(path: Path, stream: IO[bytes]) -> Iterator[Row]:
             raise InputError(
                 f"{path}: over the limit of 8 GB of text, or 128 MB a line. Keep fewer features."
             )
-        yield number, line.replace("\0", "")
+        yield number, line.removeprefix("\ufeff").replace("\0", "")
 
 
 def _separator(lines: list[str]) -> str:

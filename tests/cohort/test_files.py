@@ -33,6 +33,7 @@ TEXTS = {
     "empty rows": CLEAN.replace("\nP2", "\n\n ,,\nP2") + ",,\n\n",
     "padding": CLEAN.replace(",", " , "),
     "quotes": "\n".join('"' + line.replace(",", '","') + '"' for line in CLEAN.splitlines()),
+    "a byte-order mark before a quote": CLEAN.replace("patient_id", '\ufeff"patient, id"'),
     "separate accents": CLEAN.replace("ö", "o\u0308"),
 }
 

@@ -130,6 +130,11 @@ def test_cbioportals_sample_file_is_found_and_its_primary_is_used(tmp_path):
     assert values(read(views={"v": table})) == {"P": {"MYC": 2}}
 
 
+def test_a_table_with_no_header_does_not_lose_its_first_patient(view):
+    with pytest.raises(InputError, match="Add a header"):
+        view(f"{A},0.5,0.7\n{B},0.1,0.2")
+
+
 def test_a_list_of_mutations_is_not_averaged(view):
     with pytest.raises(InputError, match="list of mutations"):
         view(f"Hugo_Symbol,Start_Position,Variant_Classification,Tumor_Sample_Barcode\nMYC,5,Silent,{A}")

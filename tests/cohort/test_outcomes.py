@@ -128,6 +128,7 @@ def test_the_gdcs_other_diagnoses_lend_no_stage(tmp_path):
         ("censorship", "0", "1"),
         ("Censored", "no", "yes"),
         ("is alive", "0", "1"),
+        ("status (0=alive; 1=dead)", "1", "0"),
         ("censored", "dead", "alive"),
     ],
 )
@@ -138,7 +139,15 @@ def test_events_as_words_and_the_right_way_round(clinical, column, event, censor
 
 
 @pytest.mark.parametrize(
-    ("column", "codes"), [("status", "121"), ("status", "012"), ("cens", "010"), ("dead_or_alive", "010")]
+    ("column", "codes"),
+    [
+        ("status", "121"),
+        ("status", "012"),
+        ("cens", "010"),
+        ("status (0=dead)", "101"),
+        ("event_free", "101"),
+        ("dead_or_alive", "010"),
+    ],
 )
 def test_a_doubtful_coding_is_a_question(clinical, column, codes):
     text = f"id,time,{column}\n" + "\n".join(f"p{i},5,{code}" for i, code in enumerate(codes))
@@ -151,6 +160,7 @@ def test_a_doubtful_coding_is_a_question(clinical, column, codes):
 def test_time_0_is_kept_and_the_unusable_are_left_out_with_the_reason(clinical):
     data = clinical("id,time,event\na,0,1\nb,-3,1\nc,,0\nd,5,\ne,5,1\ne,6,1\nf,7,0\nf,7,0\nTotal,23,4")
     assert outcomes(data) == {"a": (0, 1), "f": (7, 0)}
+    assert "totals or with no identifier: 1." in summary(data)
     assert reasons(data) == {
         "b": 'negative time in "time"',
         "c": 'no time in "time"',
