@@ -11,7 +11,7 @@ from corrsurv_tf.cohort.views import TableView
 
 Scaling = Literal["standard", "rank"]
 _REACH = 10.0  # standard scores are clipped here, so that one wild value cannot swamp a risk
-_PROBABILITIES = special.ndtr(np.linspace(-2, 2, 17))
+_PROBABILITIES = np.concatenate([[0], special.ndtr(np.linspace(-2, 2, 17)), [1]])
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -93,7 +93,8 @@ def _standard(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _rank(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     ordered, counts = np.sort(columns, axis=1), np.isfinite(columns).sum(axis=1, keepdims=True)
-    position = np.concatenate([[0], _PROBABILITIES, [1]]) * np.maximum(counts - 1, 0)
+    # Each knot lies between two patients' values, so the ends give away nobody's own.
+    position = np.floor(_PROBABILITIES * np.maximum(counts - 2, 0)) + 0.5
     below, above = (
         np.take_along_axis(ordered, edge(position).astype(int), 1) for edge in (np.floor, np.ceil)
     )

@@ -8,6 +8,8 @@ from typing import Self
 
 import numpy as np
 
+from corrsurv_tf.progress import progress
+
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class TableView:
@@ -56,6 +58,13 @@ class EmbeddingView:
     def take(self, rows: np.ndarray) -> Self:
         table = self.table and self.table.take(rows)
         return dataclasses.replace(self, files=tuple(self.files[row] for row in rows), table=table)
+
+    def means(self) -> TableView:
+        """Each patient's mean embedding. It reads every file."""
+        means = np.full((len(self.files), self.width), np.nan, np.float32)
+        for patient in progress(np.flatnonzero(self.present), "Averaging embeddings", unit="patient"):
+            means[patient] = self.read(patient).mean(axis=0, dtype=np.float64)
+        return TableView(tuple(f"embedding_{index}" for index in range(self.width)), means)
 
     def read(self, patient: int, patches: np.ndarray | None = None) -> np.ndarray:
         """float32 [patches, width] of one patient: all, or those at the increasing indexes `patches`."""

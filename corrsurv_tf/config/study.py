@@ -38,9 +38,12 @@ class Study(Section):
     @pydantic.field_validator("views")
     @classmethod
     def _usable_names(cls, views: dict[str, ViewSettings]) -> dict[str, ViewSettings]:
+        taken = {COVARIATES, "self"}
         for name in views:
-            if name.lower() == COVARIATES:
-                raise ValueError(f'"{name}" is reserved for the clinical covariates. Rename the view.')
+            exported = name.lower().replace("-", "_")  # as TensorFlow spells an input
+            if exported in taken:
+                raise ValueError(f'"{name}" is reserved, or too like another view\'s name. Rename the view.')
+            taken.add(exported)
             if not re.fullmatch(r"[A-Za-z][\w-]*", name, re.ASCII):
                 raise ValueError(f'"{name}": a view\'s name is a letter, then letters, digits, "_" or "-".')
         return views

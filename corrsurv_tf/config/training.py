@@ -10,8 +10,10 @@ from corrsurv_tf.config.section import Section
 class ModelSettings(Section):
     max_features: pydantic.PositiveInt = 2000
     """A wider table is cut to this many features, the most variable among the training patients."""
-    pooling: Literal["mean", "attention"] = "mean"
-    """How a network turns a patient's patches into one embedding."""
+    correlate: bool = True
+    """Whether `corrsurv` has its correlation stage."""
+    pooling: Literal["mean", "attention"] | None = None
+    """How a network pools a patient's patches. By default attention in `corrsurv`, and otherwise the mean."""
     normalise_stain: bool = False
     """Apply Reinhard stain normalisation before the paper's CNN."""
     ties: Literal["breslow", "efron"] = "breslow"

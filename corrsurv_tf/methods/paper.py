@@ -17,17 +17,14 @@ class CoxNetwork(NetworkMethod):
     steps: tuple[tuple[Loss, bool], ...] = (("survival", True),)
     """Each stage's loss, and whether it trains the views' networks."""
 
-    def scorers(self) -> tuple[tuple[int, ...], ...]:
-        return (tuple(range(len(self.views))),)
-
     def stages(self, cohort: Cohort, held_out: np.ndarray, architecture: Architecture) -> list[Stage]:
         rate = self.study.training.learning_rate or LEARNING_RATE
-        stages = []
-        for loss, trains_encoders in self.steps:
-            usable = cohort.present.all(axis=1) & (cohort.has_outcome | (loss == "correlation"))
-            update = Update(loss, rate, trains_encoders)
-            stages.append(Stage(update, usable[:, None] & ~held_out, usable[:, None] & held_out))
-        return stages
+        return [
+            Stage.of(
+                Update(loss, rate, trains_encoders), cohort.has_outcome | (loss == "correlation"), held_out
+            )
+            for loss, trains_encoders in self.steps
+        ]
 
 
 class DeepCorrSurv(CoxNetwork):

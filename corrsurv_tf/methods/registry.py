@@ -11,6 +11,7 @@ from corrsurv_tf.methods.interface import Method
 from corrsurv_tf.runtime import start_tensorflow
 
 DEFAULT = "corrsurv"
+DEFAULT_ENCODER = "hf://facebook/dinov2-small"
 PAPER = "paper"
 
 
@@ -24,6 +25,8 @@ class Entry:
     network: bool = False
     """Networks see pixels and embeddings. The classical methods see tables."""
     exportable: bool = False
+    encoder: str | None = None
+    """The frozen encoder of a patch view that names none."""
 
 
 def _network(name: str, takes: Callable[[list[str]], list[str]], least_views: int = 1) -> Entry:
@@ -31,7 +34,7 @@ def _network(name: str, takes: Callable[[list[str]], list[str]], least_views: in
 
 
 METHODS = {
-    DEFAULT: Entry("paper:DeepCorrSurv", network=True, exportable=True),
+    DEFAULT: Entry("corrsurv:CorrSurv", network=True, exportable=True, encoder=DEFAULT_ENCODER),
     "deepcorrsurv": _network("DeepCorrSurv", lambda views: views[:2], least_views=2),
     "deepcorr_deepsurv": _network("DeepCorrDeepSurv", lambda views: views[:2], least_views=2),
     "cnn_surv": _network("CoxNetwork", lambda views: views[:1]),
@@ -63,7 +66,7 @@ class Choice:
 
     def encoder(self, study: Study, view: str) -> str | None:
         """The frozen encoder through which this method sees the patches of `view`, if any."""
-        return frozen_encoder(study, view, None) if self.entry.network else None
+        return frozen_encoder(study, view, self.entry.encoder) if self.entry.network else None
 
     def build(self, study: Study) -> Method:
         if self.entry.network:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import keras
 
-from corrsurv_tf.layers.bags import EncodePatches, Unpad
+from corrsurv_tf.layers.bags import EncodePatches, Pool, Unpad
 from corrsurv_tf.layers.members import MemberConv, MemberDense, MemberFlatDense
 from corrsurv_tf.layers.stain import Reinhard
 from corrsurv_tf.layers.tables import HasValues, ScaleTable, Standardise
@@ -24,8 +24,8 @@ class Served(NamedTuple):
     embedding: keras.KerasTensor
     present: keras.KerasTensor
     owner: keras.KerasTensor | None = None
-    values: keras.KerasTensor | None = None
-    """The front's output, where that is a row of numbers per item."""
+    rows: keras.KerasTensor | None = None
+    """One raw row per patient: a table as it is, or the mean of embeddings."""
 
 
 def _chain(inputs: keras.KerasTensor, *layers: keras.Layer) -> keras.Model:
@@ -55,8 +55,7 @@ class TableBranch:
 
     def serve(self, front: keras.Model, encoder: keras.Model) -> Served:
         table = keras.Input((self.features,), name=self.name)
-        values = front(table)
-        return Served(table, encoder(values), HasValues()(table), values=values)
+        return Served(table, encoder(front(table)), HasValues()(table), rows=table)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -117,8 +116,7 @@ class EmbeddingBranch:
         else:
             padded = keras.Input((None, self.width), name=self.name)
             items, owner, present = Unpad()(padded)
-        values = front(items)
-        return Served(padded, encoder(values), present, owner, values)
+        return Served(padded, encoder(front(items)), present, owner, Pool()([items, owner, present]))
 
 
 Branch = TableBranch | PixelBranch | EmbeddingBranch

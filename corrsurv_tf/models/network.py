@@ -1,12 +1,14 @@
 """The parts that every network method shares: per view a front and an encoder, then one head."""
 
 import dataclasses
+import itertools
 from collections.abc import Collection, Mapping
 
 import keras
 import numpy as np
 from keras import ops
 
+from corrsurv_tf.config.views import COVARIATES
 from corrsurv_tf.layers.bags import Pool
 from corrsurv_tf.layers.members import MemberDense, MemberLayer
 from corrsurv_tf.layers.output import MaskAbsent
@@ -22,6 +24,12 @@ class Architecture:
     scorers: tuple[tuple[int, ...], ...]
     """The views that each of the head's scorers sees. One that sees several is a common network."""
     attention: bool = False
+
+    @property
+    def pairs(self) -> list[tuple[int, int]]:
+        """The views that stage 1 correlates. Covariates are among them only beside a single view."""
+        views = [view for view, branch in enumerate(self.branches) if branch.name != COVARIATES]
+        return list(itertools.combinations(views if len(views) > 1 else range(len(self.branches)), 2))
 
 
 class Network:

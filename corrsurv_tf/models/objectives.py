@@ -3,8 +3,6 @@
 A patient counts in a term only if they have all of its views, so a view's absence is never learned from.
 """
 
-import itertools
-
 import keras
 from keras import ops
 
@@ -17,7 +15,7 @@ def correlation_objective(architecture: Architecture) -> keras.Model:
     members, views = architecture.members, len(architecture.branches)
     inputs = _inputs(architecture, keras.Input((views, members, UNITS), name="pooled"))
     pooled = ops.unstack(inputs["pooled"], axis=1)
-    pairs = list(itertools.combinations(range(views), 2))
+    pairs = architecture.pairs
     terms = [CorrelationLoss()([pooled[a], pooled[b], _weights(inputs, (a, b))]) for a, b in pairs]
     return keras.Model(inputs, ops.reshape(sum(terms) / len(pairs), (members,)))
 

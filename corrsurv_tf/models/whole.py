@@ -8,6 +8,7 @@ from keras import ops
 
 from corrsurv_tf.baseline import Baseline
 from corrsurv_tf.layers.output import Combine, Prognosis
+from corrsurv_tf.models.additive import Term, additive_scores
 from corrsurv_tf.models.network import Network
 
 
@@ -30,9 +31,16 @@ class Mixture:
         return layer([scores, present])
 
 
-def whole_model(
-    network: Network, mixture: Mixture, baseline: Baseline, horizons: tuple[float, ...]
-) -> keras.Model:
+@dataclasses.dataclass(frozen=True, eq=False)
+class Output:
+    """What is fitted in NumPy once the network has trained."""
+
+    terms: dict[str, Term]
+    mixture: Mixture
+    baseline: Baseline
+
+
+def whole_model(network: Network, output: Output, horizons: tuple[float, ...]) -> keras.Model:
     served = {
         branch.name: branch.serve(network.fronts[branch.name], network.encoders[branch.name])
         for branch in network.architecture.branches
@@ -40,6 +48,7 @@ def whole_model(
     present = ops.concatenate([view.present for view in served.values()], axis=1)
     embeddings = {name: view.embedding for name, view in served.items()}
     owners = {name: view.owner for name, view in served.items() if view.owner is not None}
-    _, scores = network.head(embeddings, owners, present)
-    outputs = Prognosis.of(baseline, horizons)([mixture(scores, present), present])
+    additive = additive_scores(output.terms, {name: view.rows for name, view in served.items()}, present)
+    scores = ops.concatenate([network.head(embeddings, owners, present)[1], *additive], axis=2)
+    outputs = Prognosis.of(output.baseline, horizons)([output.mixture(scores, present), present])
     return keras.Model({name: view.input for name, view in served.items()}, outputs)

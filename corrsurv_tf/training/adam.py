@@ -1,4 +1,4 @@
-"""Adam with decoupled weight decay, on TensorFlow's fused kernel.
+"""Adam on TensorFlow's fused kernel.
 
 Keras's optimiser takes a dozen operations per variable, which on tables is as slow as the network itself.
 """
@@ -25,13 +25,10 @@ class Adam:
         variables: list[tf.Variable],
         step: tf.Tensor,
         rate: float,
-        decay: float,
     ) -> None:
         """Updates this replica's copies. Every replica has the same `gradients`, so the copies stay equal."""
         powers = [beta ** tf.cast(step + 1, tf.float32) for beta in _BETAS]
         for gradient, variable in zip(gradients, variables, strict=True):
-            if decay:
-                tf.raw_ops.AssignSubVariableOp(resource=variable.handle, value=rate * decay * variable)
             first, second = self._moments[id(variable)]
             tf.raw_ops.ResourceApplyAdam(
                 var=variable.handle,

@@ -41,16 +41,20 @@ def branch_of(
     return PixelBranch(name, view.size, study.model.normalise_stain, study.training.precision)
 
 
+def embeddings_of(branch: Branch, view: View) -> EmbeddingView | None:
+    if isinstance(branch, EmbeddingBranch) and not isinstance(view, TableView):
+        return view.embeddings if isinstance(view, PatchView) else view
+    return None
+
+
 def sources_of(network: Network, cohort: Cohort, study: Study) -> dict[str, Source]:
     sources: dict[str, Source] = {}
     for branch in network.architecture.branches:
         view = cohort.views[branch.name]
-        if isinstance(view, PatchView) and isinstance(branch, PixelBranch):
-            sources[branch.name] = PixelSource(view, study.training.jitter_stain)
-        elif isinstance(
-            embeddings := view.embeddings if isinstance(view, PatchView) else view, EmbeddingView
-        ):
+        if embeddings := embeddings_of(branch, view):
             sources[branch.name] = EmbeddingSource(embeddings)
+        elif isinstance(view, PatchView):
+            sources[branch.name] = PixelSource(view, study.training.jitter_stain)
     return sources
 
 
@@ -74,10 +78,16 @@ def inputs_of(network: Network, cohort: Cohort, sources: dict[str, Source]) -> I
 
 
 @contextlib.contextmanager
-def naming_damage(sources: dict[str, Source]) -> Iterator[None]:
-    """Turns TensorFlow's error about a file that it cannot read into one that names the file."""
+def explaining_failures(sources: dict[str, Source]) -> Iterator[None]:
+    """Turns TensorFlow's errors into ones that name the file or the cause."""
     try:
         yield
+    except (tf.errors.UnavailableError, tf.errors.CancelledError, tf.errors.DeadlineExceededError):
+        raise InputError("Another worker stopped. To resume, run the same command on every worker.") from None
+    except tf.errors.ResourceExhaustedError:
+        raise InputError(
+            "The device ran out of memory. Lower training.chunk, which changes no result."
+        ) from None
     except tf.errors.OpError:
         for source in sources.values():
             source.name_damage()

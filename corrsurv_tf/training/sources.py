@@ -29,6 +29,8 @@ class PixelSource:
             return pixels if seeds is None else self._augment(pixels, seeds[index])
 
         spec = tf.TensorSpec([self.view.size, self.view.size, 3], tf.uint8)
+        if not self.view.counts.any():  # only padding can be asked for
+            return tf.zeros([tf.size(items), *spec.shape], tf.uint8)
         return tf.map_fn(one, tf.range(tf.size(items)), fn_output_signature=spec)
 
     def name_damage(self) -> None:
@@ -64,7 +66,8 @@ class EmbeddingSource:
         self._starts = np.cumsum(view.counts) - view.counts
         self._kept = None
         if view.counts.sum() * view.width < _NUMBERS_KEPT:
-            self._kept = tf.constant(np.concatenate([view.read(row) for row in range(len(view.files))]))
+            padding = np.zeros((1, view.width), np.float32)  # in case nobody has the view
+            self._kept = tf.constant(np.concatenate([*map(view.read, range(len(view.files))), padding]))
 
     def load(self, items: tf.Tensor, seeds: tf.Tensor | None) -> tf.Tensor:
         """float32 [items, width]."""

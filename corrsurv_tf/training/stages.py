@@ -29,6 +29,11 @@ class Stage:
     validation: np.ndarray
     """[patients, members]: who decides when each member stops."""
 
+    @classmethod
+    def of(cls, update: Update, patients: np.ndarray, held_out: np.ndarray) -> "Stage":
+        """Splits `patients` [patients] between training and validation by `held_out` [patients, members]."""
+        return cls(update, patients[:, None] & ~held_out, patients[:, None] & held_out)
+
 
 def run_stage(
     trainer: Trainer, stage: Stage, inputs: Inputs, tensorboard: Path | None, checkpoints: Path | None

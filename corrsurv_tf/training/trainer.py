@@ -22,6 +22,7 @@ from corrsurv_tf.training.pipeline import DROPOUT, Batch, Feed, Inputs, Pipeline
 from corrsurv_tf.training.strategies import strategy_for
 
 Loss = Literal["correlation", "survival"]
+_WIDE = 100
 _SCORED_AT_ONCE = 50_000  # patches whose embeddings are held together while scoring
 
 
@@ -33,8 +34,7 @@ class Update:
     rate: float
     trains_encoders: bool = True
     dropout: float = 0.0
-    """The share of a table's values that a step hides."""
-    decay: float = 0.0
+    """The share of a wide table's values that a step hides. A narrow one loses fewer."""
 
 
 class Trainer:
@@ -79,7 +79,17 @@ class Trainer:
         feeds = self.feeds(inputs, plan)
         return np.concatenate([self.forward(feeds)["pooled"] for _ in range(plan.steps_per_epoch)])
 
-    def gradients(self, update: Update, feed: Feed, step: tf.Tensor) -> tuple[tf.Tensor, list, list]:
+    def loss_and_gradients(self, update: Update, feeds: Any) -> tuple[float, list[np.ndarray]]:
+        """Of the next batch, without applying them: to check one division of the work against another."""
+
+        def on_all(feeds: Any) -> tuple:
+            return self._run(lambda feed: self._gradients(update, feed, tf.constant(0))[:2], feeds)
+
+        self._objective(update.loss)
+        loss, gradients = self._traced(("gradients", update), on_all)(feeds)
+        return float(loss), [gradient.numpy() for gradient in gradients]
+
+    def _gradients(self, update: Update, feed: Feed, step: tf.Tensor) -> tuple[tf.Tensor, list, list]:
         """On one replica: the whole batch's loss, its gradients, and their variables."""
         network, replica = self.network, tf.distribute.get_replica_context()
         batch = _dropped_out(next(feed.batches), update.dropout, key(self.study.seed, DROPOUT, step))
@@ -101,8 +111,8 @@ class Trainer:
 
     def _steps(self, update: Update, feeds: Any, span: tf.Tensor) -> tf.Tensor:
         def on_replica(feed: Feed, step: tf.Tensor) -> tf.Tensor:
-            loss, gradients, variables = self.gradients(update, feed, step)
-            self.adam.apply(gradients, variables, step, update.rate, update.decay)
+            loss, gradients, variables = self._gradients(update, feed, step)
+            self.adam.apply(gradients, variables, step, update.rate)
             return loss
 
         def one_step(step: tf.Tensor, total: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
@@ -186,7 +196,9 @@ def _dropped_out(batch: Batch, rate: float, seed: tf.Tensor) -> Batch:
     if not rate:
         return batch
     tables = {
-        name: tf.nn.experimental.stateless_dropout(values, rate, seed + np.array([0, index << 32]))
+        name: tf.nn.experimental.stateless_dropout(
+            values, rate * min(1, values.shape[1] / _WIDE), seed + np.array([0, index << 32])
+        )
         for index, (name, values) in enumerate(batch.tables.items())
     }
     return batch._replace(tables=tables)

@@ -11,7 +11,7 @@ def validate(trainer: Trainer, loss: Loss, outputs: dict[str, tf.Tensor]) -> dic
     """One row of a stage's history, from the result of `Trainer.forward`."""
     losses = trainer.losses(loss, outputs)
     seen = {"member_losses": losses.tolist(), "validation_loss": float(losses.mean())}
-    if len(trainer.network.encoders) > 1:
+    if trainer.network.architecture.pairs:
         correlation = -(losses if loss == "correlation" else trainer.losses("correlation", outputs))
         seen["validation_correlation"] = float(correlation.mean())
     arrays = {name: tensor.numpy() for name, tensor in outputs.items()}
