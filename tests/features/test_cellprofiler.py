@@ -154,3 +154,11 @@ def test_nuclei_match_the_monuseg_outlines(shared):
 @pytest.mark.parametrize("mpp", [0.25, 0.5, 1.0, 2.0])
 def test_the_resolution_of_real_tissue_is_recognised(shared, mpp):
     assert likely_resolution([separate(np.asarray(monuseg.image_at(shared, mpp)))]) == mpp
+
+
+@pytest.mark.slow
+def test_workers_keep_each_row_with_its_patient(tmp_path):
+    radii = np.linspace(3, 6, 20)
+    table = patient_table(saved_view(tmp_path, [[drawn_patch(0.5, radius)] for radius in radii], 0.5))
+    diameters = table.values[:, COLUMNS.index("Mean_Nuclei_AreaShape_EquivalentDiameter")]
+    np.testing.assert_allclose(diameters, 2 * radii, atol=0.7)

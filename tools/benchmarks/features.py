@@ -3,6 +3,7 @@
 import os
 import tempfile
 import time
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from unittest import mock
@@ -37,8 +38,11 @@ def one_tile() -> Iterator[Row]:
     masks, stains = np.stack([nuclei, grow_cells(nuclei, MPP)]), np.clip(np.stack(separate(rgb)) / 2, 0, 1)
 
     def plain() -> None:
-        config = make_featurizer_config(["H", "E"], objects=["nuclei", "cells"])
-        featurize(stains[None], masks[None], config)
+        config = make_featurizer_config(
+            ["H", "E"], objects=["nuclei", "cells"], correlation_costes_params={"scale_max": 255}
+        )
+        with warnings.catch_warnings(action="ignore"):
+            featurize(stains[None], masks[None], config)
 
     work = f"CellProfiler features of a 1024-pixel tile with {nuclei.max()} nuclei"
     seconds = median_seconds(lambda: measure_patch(tile, MPP), 3)

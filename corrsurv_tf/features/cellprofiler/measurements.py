@@ -1,5 +1,6 @@
 """CellProfiler's measurements of one patch's nuclei and cells, summarised as one row."""
 
+import cv2
 import numpy as np
 from cp_measure.bulk import get_core_measurements
 from PIL import Image
@@ -62,6 +63,7 @@ COLUMNS = (
     ),
 )
 
+_FINE_MPP, _COARSE_MPP = 0.5, 1.0
 _DENSEST = 2.0
 """The optical density that counts as intensity 1."""
 _GREY_LEVELS = 64
@@ -70,7 +72,8 @@ _TEXTURE_MICRONS = 2.0
 
 def at_working_resolution(image: Image.Image, mpp: float) -> tuple[np.ndarray, float]:
     """uint8 RGB at 0.5 microns per pixel, or at 1 if it is coarse, and the resolution that it then has."""
-    side = max(1, round(image.width * mpp / (0.5 if mpp < 0.75 else 1.0)))
+    nearer = _FINE_MPP if mpp < (_FINE_MPP + _COARSE_MPP) / 2 else _COARSE_MPP
+    side = max(1, round(image.width * mpp / nearer))
     return np.asarray(image.resize((side, side), Image.Resampling.BICUBIC)), mpp * image.width / side
 
 
@@ -80,16 +83,21 @@ def measure_patch(image: Image.Image, mpp: float) -> np.ndarray:
     stains = separate(rgb)
     tissue = find_tissue(stains, mpp)
     nuclei = find_nuclei(stains, tissue, mpp)
-    tissue_pixels = np.count_nonzero(tissue) or np.nan
-    row = [
-        [tissue.mean(), np.count_nonzero(nuclei) / tissue_pixels, 1e6 * nuclei.max() / tissue_pixels / mpp**2]
-    ]
-    for labels in (nuclei, grow_cells(nuclei, mpp)):
-        row.append(_summary(measure_objects(_whole(labels), stains, mpp)))
-    return np.concatenate(row, dtype=np.float32)
+    area = np.count_nonzero(tissue) or np.nan
+    overall = [tissue.mean(), np.count_nonzero(nuclei) / area, 1e6 * nuclei.max() / area / mpp**2]
+    objects = [_measure_objects(_whole(nuclei), stains, mpp), _measure_cells(nuclei, stains, mpp)]
+    return np.concatenate([overall, *map(_summary, objects)], dtype=np.float32)
 
 
-def measure_objects(labels: np.ndarray, stains: Stains, mpp: float) -> np.ndarray:
+def _measure_cells(nuclei: np.ndarray, stains: Stains, mpp: float) -> np.ndarray:
+    """A cell's outline is a guess with no fine detail, so it is measured on fewer pixels than its nucleus."""
+    step = max(1, round(_COARSE_MPP / mpp))
+    cells = grow_cells(nuclei[::step, ::step], mpp * step)
+    coarse = Stains(*(cv2.resize(stain, cells.shape, interpolation=cv2.INTER_AREA) for stain in stains))
+    return _measure_objects(_whole(cells), coarse, mpp * step)
+
+
+def _measure_objects(labels: np.ndarray, stains: Stains, mpp: float) -> np.ndarray:
     """[measurements, objects], with lengths in microns."""
     if not labels.any():
         return np.empty((len(_OF_AN_OBJECT), 0))
@@ -118,8 +126,9 @@ def measure_objects(labels: np.ndarray, stains: Stains, mpp: float) -> np.ndarra
 
 def _whole(labels: np.ndarray) -> np.ndarray:
     """Without the objects that the patch's edge cuts."""
-    edge = np.concatenate([labels[0], labels[-1], labels[:, 0], labels[:, -1]])
-    return keep(labels, np.bincount(edge, minlength=labels.max() + 1) == 0)
+    wanted = np.bincount(labels.ravel()) > 0
+    wanted[np.concatenate([labels[0], labels[-1], labels[:, 0], labels[:, -1]])] = False
+    return keep(labels, wanted)
 
 
 def _summary(values: np.ndarray) -> np.ndarray:

@@ -62,7 +62,7 @@ def likely_resolution(patches: list[Stains]) -> float:
     def response(stain: np.ndarray, mpp: float) -> float:
         # The scale-normalised Laplacian of a Gaussian peaks on a disc of radius sigma times root two.
         sigma = _TYPICAL_RADIUS / 2**0.5 / mpp
-        return np.percentile(-(sigma**2) * cv2.Laplacian(_blur(stain, sigma), -1), 99.5)
+        return float(np.percentile(-(sigma**2) * cv2.Laplacian(_blur(stain, sigma), -1), 99.5))
 
     return max(_RESOLUTIONS, key=lambda mpp: sum(response(_darkness(patch), mpp) for patch in patches))
 
@@ -84,4 +84,4 @@ def _blur(image: np.ndarray, sigma: float) -> np.ndarray:
 def _fill_holes(inside: np.ndarray, largest: float) -> np.ndarray:
     """Fills a nucleus's pale centre, and not the gland that a ring of nuclei encloses."""
     _, gaps, sizes, _ = cv2.connectedComponentsWithStats((~inside).view(np.uint8), connectivity=4)
-    return inside | (sizes[:, cv2.CC_STAT_AREA] <= largest)[gaps]
+    return inside | (sizes[:, cv2.CC_STAT_AREA] <= largest)[np.asarray(gaps, np.int32)]
