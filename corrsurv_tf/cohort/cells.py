@@ -21,7 +21,7 @@ _BLANKS = (
     *("[Not Available]", "[Not Applicable]", "[Not Evaluated]", "[Unknown]", "[Discrepancy]"),
     *("[Completed]", "[Pending]", "[Not Reported]"),
 )
-BLANKS = frozenset(case(word) for word in _BLANKS for case in (str, str.lower, str.upper, str.title))
+_BLANK = frozenset(map(str.lower, _BLANKS))
 _WORDS = {"true": 1.0, "false": 0.0, "none": np.nan}  # where a number is due, "None" is Python's blank
 _GROUPED = {
     decimal: re.compile(rf"[+-]?[1-9]\d{{0,2}}(?:[{group}\s'\u2019]\d{{3}})+(?:[{decimal}]\d*)?")
@@ -44,7 +44,7 @@ def value_key(cell: str) -> str:
 
 
 def is_blank(cell: str) -> bool:
-    return cell.strip().lower() in BLANKS
+    return cell.strip().lower() in _BLANK
 
 
 def is_number(cell: str) -> bool:
@@ -101,31 +101,43 @@ class Notation:
         """`number` for many cells: float64 values, and a mask of the words, whose value is NaN."""
         text = cells if isinstance(cells, pa.Array) else pa.array(cells, pa.string())
         values = self._plain_numbers(text)
-        if values is not None:
-            return values, np.zeros(len(text), bool)
-        coded = text.dictionary_encode()
-        distinct = [self.number(cell) for cell in coded.dictionary.to_pylist()]
-        index = coded.indices.to_numpy()
-        return np.array(distinct, float)[index], np.array([value is None for value in distinct], bool)[index]
+        words, rest = np.zeros(len(text), bool), np.flatnonzero(np.isnan(values))
+        if len(rest):
+            coded = text.take(rest).dictionary_encode()
+            distinct = [self.number(cell) for cell in coded.dictionary.to_pylist()]
+            index = coded.indices.to_numpy()
+            values = values.copy()
+            values[rest] = np.array(distinct, float)[index]
+            words[rest] = np.array([value is None for value in distinct])[index]
+        return values, words
 
-    def _plain_numbers(self, text: pa.Array) -> np.ndarray | None:
-        """Arrow's parser, which is far quicker than `number`, but gives up on any unusual cell."""
-        if self.decimal is None:
-            return None
+    def _plain_numbers(self, text: pa.Array) -> np.ndarray:
+        """Arrow's parser, which is far quicker than `number`. It leaves NaN where `number` must decide."""
         if self.decimal == ",":
             text = pc.replace_substring(pc.replace_substring(text, ".", "!"), ",", ".")
-        for tidy in (self._without_blanks,) if self.blanks else (lambda same: same, self._without_blanks):
+        for tidy in (lambda same: same, pc.ascii_trim_whitespace) if self.decimal and len(text) else ():
             try:
-                values = tidy(text).cast(pa.float64()).to_numpy(zero_copy_only=False)
+                values = _ending_in_digits(tidy(text)).cast(pa.float64()).to_numpy(zero_copy_only=False)
             except pa.ArrowInvalid:
                 continue
             codes = [float(value_key(blank)) for blank in self.blanks if _PLAIN.fullmatch(blank)]
             return np.where(np.isin(values, codes), np.nan, values) if codes else values
-        return None
+        return np.full(len(text), np.nan)
 
-    def _without_blanks(self, text: pa.Array) -> pa.Array:
-        text = pc.ascii_trim_whitespace(text)
-        return pc.if_else(pc.is_in(text, pa.array([*BLANKS, *self.blanks], text.type)), None, text)
+
+def _ending_in_digits(text: pa.Array) -> pa.Array:
+    """With null for every other cell, in the text's own memory. `text` must not be a slice."""
+    _, offsets, content = text.buffers()
+    ends = np.frombuffer(offsets, np.int32, len(text) + 1)
+    kept = ends[1:] > ends[:-1]
+    if kept.any():
+        last = np.frombuffer(content, np.uint8).take(ends[1:] - 1)
+        kept &= (last >= ord("0")) & (last <= ord("9"))
+    if kept.all():
+        return text
+    return pa.StringArray.from_buffers(
+        len(text), offsets, content, pa.py_buffer(np.packbits(kept, bitorder="little"))
+    )
 
 
 def _ungrouped(cell: str, decimal: str) -> float:

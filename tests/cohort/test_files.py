@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from corrsurv_tf.cohort import rows
-from corrsurv_tf.cohort.cells import number
+from corrsurv_tf.cohort.cells import Notation, number
 from corrsurv_tf.cohort.files import read_frame, read_table
 from corrsurv_tf.config.tables import TableSettings
 from corrsurv_tf.errors import InputError
@@ -150,3 +150,11 @@ def test_any_number_survives(tmp_path_factory, numbers, decimal):
 def test_grouped_digits(cents, marks):
     text = f"{cents / 100:,.2f}".translate(str.maketrans(",.", marks))
     assert number(text, marks[1]) == cents / 100
+
+
+@given(st.lists(st.text("0159.,-e NA", max_size=6), max_size=12), st.sampled_from(".,"))
+def test_the_quick_parser_agrees_with_the_plain_one(cells, decimal):
+    values, words = Notation("t.csv", decimal).numbers(cells)
+    expected = [number(cell, decimal) for cell in cells]
+    np.testing.assert_array_equal(values, np.array(expected, float))
+    assert words.tolist() == [value is None for value in expected]

@@ -1,4 +1,5 @@
 import datetime
+import re
 
 import pandas as pd
 import pytest
@@ -151,7 +152,7 @@ def test_events_as_words_and_the_right_way_round(clinical, column, event, censor
 )
 def test_a_doubtful_coding_is_a_question(clinical, column, codes):
     text = f"id,time,{column}\n" + "\n".join(f"p{i},5,{code}" for i, code in enumerate(codes))
-    with pytest.raises(InputError, match=rf'"{column}": found the values .*\n.*event_values'):
+    with pytest.raises(InputError, match=rf'"{re.escape(column)}": found the values .*\n.*event_values'):
         clinical(text, time="time", event=column)
     data = clinical(text, time="time", event=column, event_values=[int(codes[1])])
     assert data.cohort.event.tolist() == [False, True, False]
