@@ -17,7 +17,7 @@ from corrsurv_tf.training.trainer import Loss, Update
 LEARNING_RATE = 3e-3
 _DROPOUT = 0.5
 # The shares expected before any validation. Pixels reach the risk through the network alone.
-_ADDITIVE_SHARE, _NETWORKS_SHARE, _PIXEL_SHARE = 0.45, 0.15, 0.5
+_ADDITIVE_SHARE, _NETWORK_SHARE, _PIXEL_SHARE = 0.45, 0.15, 0.5
 
 
 class CorrSurv(NetworkMethod):
@@ -26,12 +26,9 @@ class CorrSurv(NetworkMethod):
     scaling = "rank"
     pooling = "attention"
     encoder = DEFAULT_ENCODER
+    products = True
     additive = True
     share_spread = 0.2
-
-    def scorers(self) -> tuple[tuple[int, ...], ...]:
-        views = range(len(self.views))
-        return tuple(dict.fromkeys([*((view,) for view in views), tuple(views)]))
 
     def trains_on(self, cohort: Cohort) -> np.ndarray:
         return cohort.present.any(axis=1)
@@ -40,7 +37,7 @@ class CorrSurv(NetworkMethod):
         pairs = sum(view.present for name, view in cohort.views.items() if name != COVARIATES)
         patients: dict[Loss, np.ndarray] = {
             "correlation": np.greater(pairs, 1),
-            "survival": cohort.has_outcome,
+            "survival": cohort.has_outcome & cohort.present.all(axis=1),
         }
         if not (self.study.model.correlate and held_out[patients["correlation"]].any(axis=0).all()):
             del patients["correlation"]
@@ -56,14 +53,8 @@ class CorrSurv(NetworkMethod):
         return fit_terms(cohort, tables, patterns, held_out, settings.max_features, settings.correlate)
 
     def priors(self, patterns: np.ndarray, terms: dict[str, Term]) -> list[tuple[str, np.ndarray]]:
-        usable = np.array([patterns[:, seen].all(axis=1) for seen in self.scorers()])
-        parts = []
-        for seen, able in zip(self.scorers(), usable, strict=True):
-            names = [self.views[view] for view in seen]
-            pixels = len(names) == 1 and names[0] not in terms
-            share = _PIXEL_SHARE if pixels else _NETWORKS_SHARE / usable.sum(axis=0)
-            parts.append((f"network on {' + '.join(names)}", able * share))
+        pixels = patterns[:, [name not in terms for name in self.views]].any(axis=1)
+        parts = [("network", np.where(pixels, _PIXEL_SHARE, _NETWORK_SHARE))]
         if terms:
-            own_pattern = np.eye(len(patterns))
-            parts += [(f"{part} additive", own * _ADDITIVE_SHARE) for own in own_pattern for part in PARTS]
+            parts += [(f"{part} additive", own * _ADDITIVE_SHARE) for own in np.eye(len(patterns)) for part in PARTS]
         return parts

@@ -33,6 +33,7 @@ class NetworkMethod(Method):
     scaling: Scaling = "standard"
     pooling = "mean"
     encoder: str | None = None
+    products = False
     additive = False
     share_spread = 0.5
     _trainer: Trainer | None = None
@@ -40,10 +41,6 @@ class NetworkMethod(Method):
     @abc.abstractmethod
     def stages(self, cohort: Cohort, held_out: np.ndarray, architecture: Architecture) -> list[Stage]:
         """`held_out` is bool [patients, members]: whom each member must not train on."""
-
-    def scorers(self) -> tuple[tuple[int, ...], ...]:
-        """See `Architecture.scorers`."""
-        return (tuple(range(len(self.views))),)
 
     def trains_on(self, cohort: Cohort) -> np.ndarray:
         """bool [patients]."""
@@ -101,7 +98,7 @@ class NetworkMethod(Method):
                 fronts.branch_of(name, view, transforms.get(name), frozen, self.hidden, self.study)
             )
         attention = (self.study.model.pooling or self.pooling) == "attention"
-        architecture = Architecture(tuple(branches), self.members, self.scorers(), attention)
+        architecture = Architecture(tuple(branches), self.members, attention, self.products)
         if self._trainer is None or self._trainer.network.architecture != architecture:
             self._trainer = Trainer(architecture, self.study)
         return self._trainer

@@ -21,9 +21,9 @@ _FIRST_RISKS = 0.1  # training starts close to the model in which everyone has t
 class Architecture:
     branches: tuple[Branch, ...]
     members: int
-    scorers: tuple[tuple[int, ...], ...]
-    """The views that each of the head's scorers sees. One that sees several is a common network."""
     attention: bool = False
+    products: bool = False
+    """Also gives the common network the products of two views' units, from which it learns interactions."""
 
     @property
     def pairs(self) -> list[tuple[int, int]]:
@@ -58,7 +58,7 @@ class Network:
         return [variable for model in self.models for variable in model.trainable_variables]
 
     def head(self, embeddings: Mapping, owners: Mapping, present: object) -> tuple:
-        """Pooled embeddings [patients, views, members, units], and scores [patients, members, scorers]."""
+        """Pooled embeddings [patients, views, members, units], and scores [patients, members, 1]."""
         pooled = self.pool(_in_order(self.encoders, embeddings, owners, present))
         return pooled, self.fuse([pooled, present])
 
@@ -105,10 +105,10 @@ def _fuse(architecture: Architecture, mask: MaskAbsent) -> keras.Model:
     members, views = architecture.members, len(architecture.branches)
     pooled, present = keras.Input((views, members, UNITS)), keras.Input((views,))
     masked = ops.unstack(mask([pooled, present]), axis=1)
-    scores = []
-    for seen in architecture.scorers:
-        shared = ops.concatenate([masked[view] for view in seen], axis=-1)
-        if len(seen) > 1:
-            shared = MemberDense(UNITS, members)(shared)
-        scores.append(MemberDense(1, members, relu=False, gain=_FIRST_RISKS)(shared))
-    return keras.Model([pooled, present], ops.concatenate(scores, axis=-1))
+    shared = ops.concatenate(masked, axis=-1)
+    if views > 1:
+        shared = MemberDense(UNITS, members)(shared)
+    if views > 1 and architecture.products:
+        factors = [MemberDense(UNITS, members, relu=False)(view) for view in masked]
+        shared = ops.concatenate([shared, *(a * b for a, b in itertools.combinations(factors, 2))], axis=-1)
+    return keras.Model([pooled, present], MemberDense(1, members, relu=False, gain=_FIRST_RISKS)(shared))

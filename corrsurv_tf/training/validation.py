@@ -2,6 +2,7 @@
 
 import numpy as np
 import tensorflow as tf
+from scipy import special
 
 from corrsurv_tf.metrics import concordance_index
 from corrsurv_tf.training.trainer import Loss, Trainer
@@ -21,7 +22,7 @@ def validate(trainer: Trainer, loss: Loss, outputs: dict[str, tf.Tensor]) -> dic
         return seen | {
             "effective_rank": float(np.mean([effective_rank(each) for each in embedding.swapaxes(0, 1)]))
         }
-    risk = arrays["scores"].mean(axis=2)
+    risk = arrays["scores"][..., 0]
     scores = [
         concordance_index(arrays["time"][rows], arrays["event"][rows] > 0, risk[rows, member])
         for member, rows in enumerate(held_out.T)
@@ -36,5 +37,4 @@ def effective_rank(embedding: np.ndarray) -> float:
     if len(embedding) < 2 or not np.isfinite(embedding).all():
         return 0.0
     values = np.linalg.svd(embedding - embedding.mean(axis=0), compute_uv=False)
-    shares = values[values > 0] / (values.sum() or 1)
-    return float(np.exp(-(shares * np.log(shares)).sum())) if len(shares) else 0.0
+    return float(np.exp(special.entr(values / values.sum()).sum())) if values.any() else 0.0
