@@ -1,6 +1,7 @@
 """Writing results safely: whole files or none, one run per folder, and text that stays text."""
 
 import contextlib
+import filecmp
 import hashlib
 import json
 import os
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 RUN_FILE = "run.json"
+TRAINED_ON = "trained_on.csv"
 _FORMULA = re.compile(r"'*[=+\-@\t\r](?![\d.]*$)")
 
 
@@ -54,6 +56,17 @@ def write_csv(path: Path, table: "pd.DataFrame") -> None:
         safe[column] = safe[column].map(as_text)
     with replacing(path) as scratch:
         safe.to_csv(scratch, index=False)
+
+
+def claim_csv(path: Path, table: "pd.DataFrame", overwrite: bool) -> None:
+    """`write_csv` for a job whose whole result is one file: it replaces another only with `overwrite`."""
+    with replacing(path) as scratch:
+        write_csv(scratch, table)
+        occupied = not overwrite and path.exists() and path.stat().st_size
+        if occupied and not filecmp.cmp(scratch, path, shallow=False):
+            raise InputError(
+                f"{path}: holds something else.\nChoose another file, or replace it with --overwrite."
+            )
 
 
 def as_text(cell: Any) -> Any:

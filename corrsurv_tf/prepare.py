@@ -3,8 +3,6 @@
 import dataclasses
 from collections.abc import Sequence
 
-import numpy as np
-
 from corrsurv_tf.cohort.cohort import StudyData
 from corrsurv_tf.cohort.contract import Contract, ViewContract
 from corrsurv_tf.cohort.views import EmbeddingView, PatchView, TableView, View
@@ -13,7 +11,7 @@ from corrsurv_tf.config.tiling import TilingSettings
 from corrsurv_tf.config.views import COVARIATES, ViewSettings
 from corrsurv_tf.errors import InputError, examples
 from corrsurv_tf.methods.registry import PAPER, Choice, choose_all
-from corrsurv_tf.progress import log, progress
+from corrsurv_tf.progress import log
 
 
 def load(study: Study, labels: Sequence[str]) -> tuple[StudyData, list[Choice]]:
@@ -40,7 +38,7 @@ def load_for_model(study: Study, contract: Contract, outcomes: bool) -> StudyDat
     for name, view in study.views.items():
         if view.slides and name in contract.views:
             views[name] = _tiled_view(view, _as_trained(name, view, contract.views[name]))
-    return read_for_model(study.model_copy(update={"views": views}), contract, outcomes)
+    return read_for_model(study.model_copy(update={"views": views}), contract, outcomes, table_of)
 
 
 def tiled(study: Study) -> Study:
@@ -64,7 +62,7 @@ def _tiled_view(view: ViewSettings, tiling: TilingSettings) -> ViewSettings:
 
 def _as_trained(name: str, view: ViewSettings, expected: ViewContract) -> TilingSettings:
     """The model's way of drawing patches, with what only the new study knows about its own slides."""
-    if expected.kind != "patches":
+    if expected.size is None:
         raise InputError(
             f'View "{name}": the model takes {expected.kind}, and the study file names slides.\n'
             "Make them from the slides in the way that the training ones were made, and name those instead."
@@ -93,7 +91,7 @@ def _as_seen(study: Study, name: str, view: View, choices: list[Choice]) -> View
     if isinstance(view, TableView):
         return view
     if view.table is None and any(not choice.entry.network for choice in choices):
-        view = dataclasses.replace(view, table=_table_of(view))
+        view = dataclasses.replace(view, table=table_of(view))
     encoders = {encoder for choice in choices if (encoder := choice.encoder(study, name))}
     if isinstance(view, PatchView) and encoders:
         from corrsurv_tf.features.pretrained import embed
@@ -108,12 +106,10 @@ def _as_seen(study: Study, name: str, view: View, choices: list[Choice]) -> View
     return view
 
 
-def _table_of(view: PatchView | EmbeddingView) -> TableView:
+def table_of(view: PatchView | EmbeddingView) -> TableView:
+    """Images as the classical methods see them."""
     if isinstance(view, PatchView):
         from corrsurv_tf.features.cellprofiler import patient_table
 
         return patient_table(view)
-    means = np.full((len(view.files), view.width), np.nan, np.float32)
-    for patient in progress(np.flatnonzero(view.present), "Averaging embeddings", unit="patient"):
-        means[patient] = view.read(patient).mean(axis=0, dtype=np.float64)
-    return TableView(tuple(f"embedding_{index}" for index in range(view.width)), means)
+    return view.means()

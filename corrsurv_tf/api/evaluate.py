@@ -1,7 +1,6 @@
 """Measures a frozen model on another cohort, and writes the results."""
 
 import csv
-import dataclasses
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +9,6 @@ import pandas as pd
 from corrsurv_tf import outputs, prepare
 from corrsurv_tf.cohort.clinical import read_clinical
 from corrsurv_tf.cohort.cohort import StudyData
-from corrsurv_tf.cohort.folds import read_folds
 from corrsurv_tf.cohort.outcomes import read_outcomes
 from corrsurv_tf.cohort.summary import summary
 from corrsurv_tf.config.study import Study
@@ -23,7 +21,6 @@ from corrsurv_tf.reporting import report
 from corrsurv_tf.serving.drift import far_outside
 from corrsurv_tf.serving.scoring import Scorer, open_model
 
-_TRAINED_ON = "trained_on.csv"
 _RESULTS = ("metrics.json", "predictions.csv", "within.csv", *report.FILES)
 
 
@@ -37,8 +34,6 @@ def evaluate(
     # Before the views are read, because tiling their slides can take hours.
     check_same_outcome(read_outcomes(read_clinical(study.clinical)), scorer.contract, study.clinical.path)
     data = prepare.load_for_model(study, scorer.contract, outcomes=True)
-    if study.folds:
-        data = _only_those_listed(data, study.folds)
     log.info(summary(data))
     _check_unseen(data.cohort.patients, model)
     if output is None:
@@ -63,26 +58,13 @@ def _measure(scorer: Scorer, data: StudyData, study: Study) -> Validation:
     return validate(data, study, scorer.contract, risk)
 
 
-def _only_those_listed(data: StudyData, folds: Path) -> StudyData:
-    """A study's patients are those of its folds file, though the folds themselves play no part here."""
-    listed = pd.Index(data.cohort.patients).isin(read_folds(folds).index)
-    if not listed.any():
-        raise InputError(f"{folds}: lists none of the patients who have an outcome and a view. Check it.")
-    others = pd.DataFrame({"patient_id": data.cohort.patients[~listed], "reason": "not in the folds file"})
-    return dataclasses.replace(
-        data,
-        cohort=data.cohort.take(listed),
-        in_study=data.in_study[listed],
-        clinical=data.clinical[listed],
-        excluded=pd.concat([data.excluded, others]),
-    )
-
-
 def _check_unseen(patients: np.ndarray, model: str | Path) -> None:
     """Looks for the run folder at `model`, or above it where that is `saved_model` or one of its versions."""
     path = Path(model).expanduser().resolve()
     folders = [path, *(each.parent for each in (path, path.parent) if each.name == "saved_model")]
-    listed = next((each / _TRAINED_ON for each in folders if (each / _TRAINED_ON).is_file()), None)
+    listed = next(
+        (each / outputs.TRAINED_ON for each in folders if (each / outputs.TRAINED_ON).is_file()), None
+    )
     if listed is None:
         log.warning("Only a run folder says whom the model was trained on. Make sure that none is here.")
         return

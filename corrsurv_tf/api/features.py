@@ -7,12 +7,12 @@ from typing import cast
 
 import pandas as pd
 
-from corrsurv_tf.api.predict import _write
+from corrsurv_tf import outputs
 from corrsurv_tf.cohort.patches import read_patches
 from corrsurv_tf.cohort.views import PatchView
 from corrsurv_tf.errors import InputError
 from corrsurv_tf.features.pretrained import embed
-from corrsurv_tf.prepare import _table_of
+from corrsurv_tf.prepare import table_of
 from corrsurv_tf.progress import log
 
 CELLPROFILER = "cellprofiler"
@@ -46,8 +46,8 @@ def features(
         log.info(note)
     view = cast(PatchView, reading.view)
     view = dataclasses.replace(view, mpp=mpp or view.mpp)
-    means = _table_of(view if measuring else embed(view, encoder))
+    means = table_of(view if measuring else embed(view, encoder))
     table = pd.DataFrame(means.values, reading.patients.rename("patient_id"), means.features).reset_index()
     if output:
-        _write(output, table, overwrite)
+        outputs.claim_csv(output, table, overwrite)
     return table

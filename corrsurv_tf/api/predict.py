@@ -1,6 +1,5 @@
 """Scoring a study's patients with a trained model."""
 
-import filecmp
 from pathlib import Path
 
 import numpy as np
@@ -42,7 +41,7 @@ def predict(
     if scorer.contract.simulated:
         log.warning("This model was trained on simulated patients, and says nothing about real ones.")
     if output:
-        _write(output, table, overwrite)
+        outputs.claim_csv(output, table, overwrite)
     return table
 
 
@@ -68,13 +67,3 @@ def _view_names(contract: Contract, chosen: np.ndarray) -> np.ndarray:
     patterns, index = np.unique(chosen, axis=0, return_inverse=True)
     names = np.array(list(contract.views))
     return np.array(["+".join(names[pattern]) for pattern in patterns], object)[index]
-
-
-def _write(output: Path, table: pd.DataFrame, overwrite: bool) -> None:
-    with outputs.replacing(output) as scratch:
-        outputs.write_csv(scratch, table)
-        occupied = not overwrite and output.exists() and output.stat().st_size
-        if occupied and not filecmp.cmp(scratch, output, shallow=False):
-            raise InputError(
-                f"{output}: holds something else.\nChoose another file, or replace it with --overwrite."
-            )

@@ -27,7 +27,7 @@ from corrsurv_tf.serving.export import export_model
 
 _RESULTS = (
     *("config.yaml", "checkpoints", "tensorboard", "model.keras", "saved_model"),
-    *(CONTRACT_FILE, "trained_on.csv", "metrics.json", *report.FILES),
+    *(CONTRACT_FILE, outputs.TRAINED_ON, "metrics.json", *report.FILES),
 )
 
 
@@ -96,7 +96,7 @@ def write_run(trained: Trained, output: Path, accuracy: CrossValidation | None =
     cohort = cohort.take(cohort.present.any(axis=1))
     log.info("Saving the model.")
     model = trained.fitted.keras_model(contract.horizons)
-    outputs.write_csv(output / "trained_on.csv", pd.DataFrame({"patient_id": cohort.patients}))
+    outputs.write_csv(output / outputs.TRAINED_ON, pd.DataFrame({"patient_id": cohort.patients}))
     outputs.write_text(output / CONTRACT_FILE, contract.model_dump_json(indent=2))
     with outputs.replacing(output / "model.keras") as scratch:
         model.save(scratch)

@@ -7,9 +7,6 @@ cohort.csv, excluded.csv, and each table as it was read under views/.
   corrsurv check --clinical data_clinical_patient.txt --set clinical.endpoint=DFS
 """
 
-import io
-import sys
-
 from absl import flags
 
 from corrsurv_tf.cli import common
@@ -38,8 +35,6 @@ def main() -> None:
     FLAGS.config = FLAGS.config or FLAGS.clinical  # it names the default output folder
     output = common.output_folder(FLAGS, "check")
     data = check(study, output, FLAGS.overwrite)
-    if isinstance(sys.stdout, io.TextIOWrapper):  # users' names may not fit the terminal's encoding
-        sys.stdout.reconfigure(errors="backslashreplace")
     print(summary(data))
     if study.clinical and len(data.excluded):
         print("Who was left out (excluded.csv has them all)")

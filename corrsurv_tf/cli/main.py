@@ -1,6 +1,7 @@
 """The `corrsurv` command: picks the verb, parses its flags, and turns bad input into a short message."""
 
 import importlib
+import io
 import sys
 import textwrap
 from types import ModuleType
@@ -25,6 +26,8 @@ _HELP = {"help", "-h", "--help", "-help", "--helpfull"}
 
 
 def run() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # users' names may not fit the terminal's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     sys.exit(main(sys.argv[1:]))
 
 

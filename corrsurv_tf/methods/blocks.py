@@ -3,6 +3,8 @@
 The variances maximise the marginal likelihood, so a block of noise is shrunk away without inner folds.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import linalg, optimize
 
@@ -19,7 +21,7 @@ def working_response(time: np.ndarray, event: np.ndarray, risk: np.ndarray) -> t
 
 
 def block_variances(
-    blocks: list[np.ndarray], time: np.ndarray, event: np.ndarray, prior: np.ndarray
+    blocks: Sequence[np.ndarray], time: np.ndarray, event: np.ndarray, prior: np.ndarray
 ) -> np.ndarray:
     """The prior variance of one coefficient in each block.
 

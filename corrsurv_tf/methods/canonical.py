@@ -13,7 +13,7 @@ def canonical_directions(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.n
     """For two tables [pairs, features], each one's [features, components]. The scores have unit variance."""
     if len(a) < _LEAST_PAIRS:
         return np.zeros((a.shape[1], 0)), np.zeros((b.shape[1], 0))
-    a, b = a - a.mean(axis=0), b - b.mean(axis=0)
+    a, b = (x - x.mean(axis=0, dtype=np.float64) for x in (a, b))
     whiten_a, whiten_b = _whitening(a), _whitening(b)
     left, _, right = np.linalg.svd((a @ whiten_a).T @ (b @ whiten_b), full_matrices=False)
     of_a, of_b = whiten_a @ left[:, :COMPONENTS], whiten_b @ right[:COMPONENTS].T

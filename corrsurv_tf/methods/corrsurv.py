@@ -1,23 +1,24 @@
-"""The default method: five members, each a network and two additive models, weighted out of fold."""
+"""The default method: five members, each a network and two regressions, weighted out of fold."""
 
 import numpy as np
 
 from corrsurv_tf.cohort.cohort import Cohort
-from corrsurv_tf.cohort.views import TableView
-from corrsurv_tf.config.views import COVARIATES
-from corrsurv_tf.methods.additive import PARTS, fit_terms
-from corrsurv_tf.methods.network import NetworkMethod
+from corrsurv_tf.errors import InputError
+from corrsurv_tf.methods.network import LEAST_EVENTS, NetworkMethod
+from corrsurv_tf.methods.network_fit import patient_tables, regression_scores
 from corrsurv_tf.methods.registry import DEFAULT_ENCODER
+from corrsurv_tf.methods.regressions import PARTS, fit_regressions
 from corrsurv_tf.methods.tuning import FOLDS
-from corrsurv_tf.models.additive import Term
-from corrsurv_tf.models.network import Architecture
+from corrsurv_tf.models.branches import PixelBranch
+from corrsurv_tf.models.network import Architecture, Network
+from corrsurv_tf.models.terms import Regressions
 from corrsurv_tf.training.stages import Stage
-from corrsurv_tf.training.trainer import Loss, Update
+from corrsurv_tf.training.trainer import Update
 
 LEARNING_RATE = 3e-3
 _DROPOUT = 0.5
-# The shares expected before any validation. Pixels reach the risk through the network alone.
-_ADDITIVE_SHARE, _NETWORK_SHARE, _PIXEL_SHARE = 0.45, 0.15, 0.5
+# The shares expected before any validation. Raw pixels reach the risk through the network alone.
+_REGRESSION_SHARE, _NETWORK_SHARE, _PIXEL_SHARE = 0.45, 0.15, 0.5
 
 
 class CorrSurv(NetworkMethod):
@@ -27,34 +28,46 @@ class CorrSurv(NetworkMethod):
     pooling = "attention"
     encoder = DEFAULT_ENCODER
     products = True
-    additive = True
     share_spread = 0.2
 
     def trains_on(self, cohort: Cohort) -> np.ndarray:
         return cohort.present.any(axis=1)
 
     def stages(self, cohort: Cohort, held_out: np.ndarray, architecture: Architecture) -> list[Stage]:
-        pairs = sum(view.present for name, view in cohort.views.items() if name != COVARIATES)
-        patients: dict[Loss, np.ndarray] = {
-            "correlation": np.greater(pairs, 1),
-            "survival": cohort.has_outcome & cohort.present.all(axis=1),
-        }
-        if not (self.study.model.correlate and held_out[patients["correlation"]].any(axis=0).all()):
-            del patients["correlation"]
-        rate = self.study.training.learning_rate or LEARNING_RATE
+        """The network learns risk only from patients with every view, so it cannot learn from an absence."""
+        rate, present, stages = self.study.training.learning_rate or LEARNING_RATE, cohort.present, []
+        paired = np.zeros(len(cohort), bool)
+        for pair in architecture.pairs:
+            paired |= present[:, pair].all(axis=1)
+        if self.study.model.correlate and held_out[paired].sum(axis=0).min() > 1:
+            stages.append(Stage.of(Update("correlation", rate, dropout=_DROPOUT), paired, held_out))
+        complete = cohort.has_outcome & present.all(axis=1)
+        if cohort.event[complete].sum() >= LEAST_EVENTS:
+            stages.append(Stage.of(Update("survival", rate, dropout=_DROPOUT), complete, held_out))
+        elif any(isinstance(branch, PixelBranch) for branch in architecture.branches):
+            raise InputError(
+                f"The CNN learns from patients who have every view, and they have fewer than {LEAST_EVENTS} "
+                "events.\nUse a frozen encoder, or leave out the rarest view."
+            )
+        return stages
+
+    def regress(
+        self, network: Network, cohort: Cohort, patterns: np.ndarray, held_out: np.ndarray
+    ) -> tuple[Regressions | None, list[np.ndarray]]:
+        if not (tables := patient_tables(network, cohort)):
+            return None, []
+        regressions = fit_regressions(cohort, tables, patterns, held_out, self.study.model)
+        return regressions, [regression_scores(regressions, cohort, tables)]
+
+    def priors(self, patterns: np.ndarray, regressions: Regressions | None) -> list[tuple[str, np.ndarray]]:
+        if regressions is None:
+            return super().priors(patterns, regressions)
+        has_pixels = patterns[:, [name not in regressions.transforms for name in self.views]].any(axis=1)
         return [
-            Stage.of(Update(loss, rate, dropout=_DROPOUT), rows, held_out) for loss, rows in patients.items()
+            ("network", np.where(has_pixels, _PIXEL_SHARE, _NETWORK_SHARE)),
+            *(
+                (f"{part} regression", own * _REGRESSION_SHARE)
+                for own in np.eye(len(patterns))
+                for part in PARTS
+            ),
         ]
-
-    def terms(
-        self, cohort: Cohort, tables: dict[str, TableView], patterns: np.ndarray, held_out: np.ndarray
-    ) -> dict[str, Term]:
-        settings = self.study.model
-        return fit_terms(cohort, tables, patterns, held_out, settings.max_features, settings.correlate)
-
-    def priors(self, patterns: np.ndarray, terms: dict[str, Term]) -> list[tuple[str, np.ndarray]]:
-        pixels = patterns[:, [name not in terms for name in self.views]].any(axis=1)
-        parts = [("network", np.where(pixels, _PIXEL_SHARE, _NETWORK_SHARE))]
-        if terms:
-            parts += [(f"{part} additive", own * _ADDITIVE_SHARE) for own in np.eye(len(patterns)) for part in PARTS]
-        return parts

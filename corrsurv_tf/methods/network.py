@@ -11,11 +11,11 @@ from corrsurv_tf.cohort.views import TableView
 from corrsurv_tf.errors import InputError
 from corrsurv_tf.methods.interface import Folders, Method
 from corrsurv_tf.methods.mixing import fit_mixture, view_patterns
-from corrsurv_tf.methods.network_fit import NetworkFit, patient_tables, raw_rows
+from corrsurv_tf.methods.network_fit import NetworkFit
 from corrsurv_tf.methods.registry import frozen_encoder
 from corrsurv_tf.methods.tuning import inner_folds
-from corrsurv_tf.models.additive import Term, additive_scores
-from corrsurv_tf.models.network import Architecture
+from corrsurv_tf.models.network import Architecture, Network
+from corrsurv_tf.models.terms import Regressions
 from corrsurv_tf.models.whole import Output
 from corrsurv_tf.preprocessing import Scaling, TableTransform, fit_transform
 from corrsurv_tf.training import fronts
@@ -34,7 +34,6 @@ class NetworkMethod(Method):
     pooling = "mean"
     encoder: str | None = None
     products = False
-    additive = False
     share_spread = 0.5
     _trainer: Trainer | None = None
 
@@ -46,13 +45,13 @@ class NetworkMethod(Method):
         """bool [patients]."""
         return cohort.present.all(axis=1)
 
-    def terms(
-        self, cohort: Cohort, tables: dict[str, TableView], patterns: np.ndarray, held_out: np.ndarray
-    ) -> dict[str, Term]:
-        """Additive models of `tables`, whose scores follow the network's."""
-        return {}
+    def regress(
+        self, network: Network, cohort: Cohort, patterns: np.ndarray, held_out: np.ndarray
+    ) -> tuple[Regressions | None, list[np.ndarray]]:
+        """Any regressions that join the network, and their scores [patients, members, parts]."""
+        return None, []
 
-    def priors(self, patterns: np.ndarray, terms: dict[str, Term]) -> list[tuple[str, np.ndarray]]:
+    def priors(self, patterns: np.ndarray, regressions: Regressions | None) -> list[tuple[str, np.ndarray]]:
         """For each score, its name and its expected share [patterns] of the risk."""
         return [("network", np.ones(len(patterns)))]
 
@@ -86,7 +85,7 @@ class NetworkMethod(Method):
             ]
             pooled = trainer.pooled(inputs)
         fitted = self._with_output(trainer, cohort, pooled, held_out & cohort.has_outcome[:, None])
-        fitted.details = {**fitted.details, "stages": stages, **_view_correlation(stages[0])}
+        fitted.details = {**fitted.details, "stages": stages, **_view_correlation(stages)}
         return fitted
 
     def _trainer_for(self, cohort: Cohort, transforms: dict[str, TableTransform]) -> Trainer:
@@ -110,24 +109,21 @@ class NetworkMethod(Method):
         share_of_view = present / present.sum(axis=0).clip(1)
         network.mask.typical.assign(np.einsum("pvmu,pv->vmu", pooled, share_of_view))
         patterns = view_patterns(self.views)
-        tables = patient_tables(network, cohort) if self.additive else {}
-        terms = self.terms(cohort, tables, patterns, held_out)
-        additive = additive_scores(terms, raw_rows(cohort, tables), present)
+        regressions, more = self.regress(network, cohort, patterns, held_out)
         scores = [
-            np.concatenate([network.fuse([pooled, present * each]), *additive], axis=2) for each in patterns
+            np.concatenate([network.fuse([pooled, present * each]), *more], axis=2) for each in patterns
         ]
-        names, priors = zip(*self.priors(patterns, terms), strict=True)
+        names, priors = zip(*self.priors(patterns, regressions), strict=True)
         mixture = fit_mixture(cohort, patterns, scores, held_out, np.column_stack(priors), self.share_spread)
         patient, member = np.nonzero(held_out)
         risk = np.array(mixture(scores[-1], present), np.float64)[patient, member]
         baseline = fit_baseline(cohort.time[patient], cohort.event[patient], risk)
-        fitted = NetworkFit(trainer, network.get_weights(), Output(terms, mixture, baseline))
+        fitted = NetworkFit(trainer, network.get_weights(), Output(regressions, mixture, baseline))
         shares = {name: float(share) for name, share in zip(names, mixture.shares[-1], strict=True) if share}
         fitted.details = {"weights": shares} if len(shares) > 1 else {}
         return fitted
 
 
-def _view_correlation(stage: dict[str, Any]) -> dict[str, float]:
-    return (
-        {"view_correlation": max(stage["validation_correlation"])} if stage["name"] == "correlation" else {}
-    )
+def _view_correlation(stages: list[dict[str, Any]]) -> dict[str, float]:
+    first = [stage for stage in stages if stage["name"] == "correlation"]
+    return {"view_correlation": max(first[0]["validation_correlation"])} if first else {}

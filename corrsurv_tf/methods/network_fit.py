@@ -6,8 +6,8 @@ import numpy as np
 from corrsurv_tf.cohort.cohort import Cohort
 from corrsurv_tf.cohort.views import TableView
 from corrsurv_tf.methods.interface import Exportable
-from corrsurv_tf.models.additive import additive_scores
 from corrsurv_tf.models.network import Network
+from corrsurv_tf.models.terms import Regressions
 from corrsurv_tf.models.whole import Output, whole_model
 from corrsurv_tf.training import fronts
 from corrsurv_tf.training.trainer import Trainer
@@ -30,9 +30,10 @@ class NetworkFit(Exportable):
             sources = fronts.sources_of(network, cohort, self.trainer.study)
             with fronts.explaining_failures(sources):
                 pooled = self.trainer.pooled(fronts.inputs_of(network, cohort, sources))
-            tables = patient_tables(network, cohort) if self.output.terms else {}
-            additive = additive_scores(self.output.terms, raw_rows(cohort, tables), present)
-            scores = np.concatenate([network.fuse([pooled, present]), *additive], axis=2)
+            scores = network.fuse([pooled, present])
+            if regressions := self.output.regressions:
+                more = regression_scores(regressions, cohort, patient_tables(network, cohort))
+                scores = np.concatenate([scores, more], axis=2)
             risk[seen] = np.mean(self.output.mixture(scores, present), axis=1)
         return risk
 
@@ -54,5 +55,6 @@ def patient_tables(network: Network, cohort: Cohort) -> dict[str, TableView]:
     return tables
 
 
-def raw_rows(cohort: Cohort, tables: dict[str, TableView]) -> dict[str, np.ndarray | None]:
-    return {name: tables[name].values if name in tables else None for name in cohort.views}
+def regression_scores(regressions: Regressions, cohort: Cohort, tables: dict[str, TableView]) -> np.ndarray:
+    rows = {name: table.values for name, table in tables.items()}
+    return np.array(regressions(rows, list(cohort.views), cohort.present.astype(np.float32)))

@@ -8,6 +8,7 @@ from corrsurv_tf.methods.blocks import cox_mode, working_response
 EFFECTS = 10
 _VARIANCE = 0.02  # of one effect, on a standard score
 _SWEEPS = 6
+_PRODUCTS = 8
 _SCALE_VARIANCE = 0.1
 
 
@@ -40,3 +41,19 @@ def single_effects(
     risk = x @ effects.sum(axis=0)
     refit = cox_mode(np.column_stack([risk, given]), time, event, np.append(_SCALE_VARIANCE, variance), risk)
     return effects.sum(axis=0) * (1 + refit[0]), refit[1:]
+
+
+def strongest_products(a: np.ndarray, b: np.ndarray, time: np.ndarray, event: np.ndarray) -> np.ndarray:
+    """int [2, products]: the columns of `a` and of `b` whose products have the largest score statistics.
+
+    No other product could earn an effect against its prior odds, so the others need never be formed.
+    """
+    scale, response = (
+        each[:, None].astype(a.dtype) for each in working_response(time, event, np.zeros(len(a)))
+    )
+    score = (a * scale * response).T @ b
+    strength = score**2 / (np.square(a * scale).T @ np.square(b) + 1 / _VARIANCE)
+    count = min(_PRODUCTS, strength.size)
+    return np.array(
+        np.unravel_index(np.argpartition(-strength, count - 1, axis=None)[:count], strength.shape)
+    )

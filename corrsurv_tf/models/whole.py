@@ -8,8 +8,8 @@ from keras import ops
 
 from corrsurv_tf.baseline import Baseline
 from corrsurv_tf.layers.output import Combine, Prognosis
-from corrsurv_tf.models.additive import Term, additive_scores
 from corrsurv_tf.models.network import Network
+from corrsurv_tf.models.terms import Regressions
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -35,7 +35,7 @@ class Mixture:
 class Output:
     """What is fitted in NumPy once the network has trained."""
 
-    terms: dict[str, Term]
+    regressions: Regressions | None
     mixture: Mixture
     baseline: Baseline
 
@@ -48,7 +48,9 @@ def whole_model(network: Network, output: Output, horizons: tuple[float, ...]) -
     present = ops.concatenate([view.present for view in served.values()], axis=1)
     embeddings = {name: view.embedding for name, view in served.items()}
     owners = {name: view.owner for name, view in served.items() if view.owner is not None}
-    additive = additive_scores(output.terms, {name: view.rows for name, view in served.items()}, present)
-    scores = ops.concatenate([network.head(embeddings, owners, present)[1], *additive], axis=2)
+    _, scores = network.head(embeddings, owners, present)
+    if output.regressions:
+        rows = {name: view.rows for name, view in served.items()}
+        scores = ops.concatenate([scores, output.regressions(rows, list(served), present)], axis=2)
     outputs = Prognosis.of(output.baseline, horizons)([output.mixture(scores, present), present])
     return keras.Model({name: view.input for name, view in served.items()}, outputs)
