@@ -38,7 +38,7 @@ class TableTransform:
     @property
     def varies(self) -> np.ndarray:
         """bool [width]: False for the columns that are always 0."""
-        return self.scores.any(axis=1)
+        return np.any(self.scores, axis=1)
 
     def apply(self, values: np.ndarray) -> np.ndarray:
         """[patients, features] to float64 [patients, width]."""

@@ -93,7 +93,7 @@ def fit(study: Study, data: StudyData, choice: Choice, folders: Folders = Folder
 def write_run(trained: Trained, output: Path, accuracy: CrossValidation | None = None) -> None:
     study, contract, details = trained.study, trained.contract, plain(dict(trained.fitted.details))
     cohort = trained.data.cohort.with_views(contract.views)
-    cohort = cohort.take(cohort.present.any(axis=1))
+    cohort = cohort.take(cohort.has_a_view)
     log.info("Saving the model.")
     model = trained.fitted.keras_model(contract.horizons)
     outputs.write_csv(output / outputs.TRAINED_ON, pd.DataFrame({"patient_id": cohort.patients}))

@@ -26,7 +26,7 @@ def define_output(values: flags.FlagValues, help_text: str) -> None:
 def required(values: flags.FlagValues, name: str) -> str:
     if not values[name].value:
         raise InputError(f"--{name} is missing. {values[name].help}")
-    return values[name].value
+    return str(values[name].value)
 
 
 def path(values: flags.FlagValues, name: str) -> Path:
@@ -36,7 +36,7 @@ def path(values: flags.FlagValues, name: str) -> Path:
 def study(values: flags.FlagValues) -> "Study":
     from corrsurv_tf.config.loading import load_study
 
-    return load_study(path(values, "config"), values["set"].value)
+    return load_study(path(values, "config"), values.set)
 
 
 def output_folder(values: flags.FlagValues, job: str) -> Path:

@@ -60,7 +60,7 @@ def _dispatch(arguments: list[str]) -> int:
         return 0
     verb, module = arguments[0], program(arguments[0])
     if _HELP.intersection(arguments[1:]) - {"help"}:
-        print(f"Usage: corrsurv {verb} [flags]\n\n{module.__doc__.strip()}\n")
+        print(f"Usage: corrsurv {verb} [flags]\n\n{str(module.__doc__).strip()}\n")
         for name in module.FLAGS:
             print(
                 textwrap.fill(

@@ -35,6 +35,10 @@ class Cohort:
         """bool [patients, views]."""
         return np.array([view.present for view in self.views.values()], bool).reshape(-1, len(self)).T
 
+    @property
+    def has_a_view(self) -> np.ndarray:
+        return np.any(self.present, axis=1)
+
     def take(self, rows: np.ndarray) -> Self:
         """The patients at `rows`, which are indexes or a mask."""
         rows = np.arange(len(self))[rows]

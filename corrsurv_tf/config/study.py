@@ -24,7 +24,7 @@ class Study(Section):
     """Also train on the patients that the folds file leaves out."""
     simulated: bool = False
     """Labels every result as coming from simulated patients."""
-    seed: int = pydantic.Field(0, ge=0, lt=2**31)
+    seed: int = pydantic.Field(default=0, ge=0, lt=2**31)
     """One seed gives one result."""
     horizons: tuple[pydantic.PositiveFloat, ...] | None = None
     """The times at which survival is predicted. By default, three round times within the follow-up."""

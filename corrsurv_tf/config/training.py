@@ -35,7 +35,7 @@ class TrainingSettings(Section):
     """Adam's step size. By default the method's own."""
     jitter_stain: bool = False
     """Vary the stains of the patches that the paper's CNN trains on."""
-    replicas: int | None = pydantic.Field(None, ge=1, le=64)
+    replicas: int | None = pydantic.Field(default=None, ge=1, le=64)
     """The devices that share a step. By default every GPU. Without GPUs, the CPU is split into this many."""
     precision: Literal["float32", "bfloat16"] = "float32"
     """The CNN's arithmetic while it trains. Weights, losses and scoring never drop below float32."""

@@ -86,5 +86,5 @@ class Pool(keras.layers.Layer):
         totals = [tf.math.unsorted_segment_sum(each, owner, patients) for each in (weights * items, weights)]
         return tf.math.divide_no_nan(*totals)
 
-    def compute_output_shape(self, shapes: list[tuple[int, ...]]) -> tuple[int, ...]:
+    def compute_output_shape(self, shapes: list[tuple[int, ...]]) -> tuple[int | None, ...]:
         return (None, *shapes[0][1:])

@@ -15,7 +15,7 @@ _LOG_SPREAD = 1.0  # of the normal prior on each log variance
 
 
 def working_response(time: np.ndarray, event: np.ndarray, risk: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The Cox likelihood around `risk` as a regression with unit noise: each row's scale, and its response."""
+    """The Cox likelihood around `risk` as a regression with unit noise: its rows' scales and responses."""
     scale = np.sqrt(np.maximum(PartialLikelihood(time, event).expected(risk), 1e-6))
     return scale, event / scale - scale
 

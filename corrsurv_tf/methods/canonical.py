@@ -1,4 +1,4 @@
-"""Stage 1 in closed form: the directions in which two tables correlate most (ridge CCA). It needs no outcome."""
+"""Stage 1 in closed form: the directions in which two tables correlate most (ridge CCA)."""
 
 import numpy as np
 

@@ -31,7 +31,7 @@ class CorrSurv(NetworkMethod):
     share_spread = 0.2
 
     def trains_on(self, cohort: Cohort) -> np.ndarray:
-        return cohort.present.any(axis=1)
+        return cohort.has_a_view
 
     def stages(self, cohort: Cohort, held_out: np.ndarray, architecture: Architecture) -> list[Stage]:
         """The network learns risk only from patients with every view, so it cannot learn from an absence."""

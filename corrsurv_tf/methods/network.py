@@ -43,7 +43,7 @@ class NetworkMethod(Method):
 
     def trains_on(self, cohort: Cohort) -> np.ndarray:
         """bool [patients]."""
-        return cohort.present.all(axis=1)
+        return np.all(cohort.present, axis=1)
 
     def regress(
         self, network: Network, cohort: Cohort, patterns: np.ndarray, held_out: np.ndarray

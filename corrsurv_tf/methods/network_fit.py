@@ -23,7 +23,7 @@ class NetworkFit(Exportable):
     def risk(self, cohort: Cohort) -> np.ndarray:
         network = self.trainer.network
         cohort = cohort.with_views(network.encoders)
-        risk, seen = np.full(len(cohort), np.nan), cohort.present.any(axis=1)
+        risk, seen = np.full(len(cohort), np.nan), cohort.has_a_view
         if seen.any():
             cohort, present = cohort.take(seen), cohort.present[seen].astype(np.float32)
             network.set_weights(self.weights)

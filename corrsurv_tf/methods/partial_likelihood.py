@@ -33,15 +33,8 @@ class PartialLikelihood:
         """[patients]: each patient's cumulative hazard at their own time."""
         return self._expected(risk, self._log_totals(risk))
 
-    def hessian(self, risk: np.ndarray) -> np.ndarray:
-        """[patients, patients]: the second derivatives in the risks."""
-        log_totals = self._log_totals(risk)
-        shared = self._over_sets_joined(self._log_ties - 2 * log_totals)
-        together = np.exp(np.add.outer(risk, risk) + np.minimum.outer(shared, shared))
-        return np.diag(self._expected(risk, log_totals)) - together
-
     def information(self, risk: np.ndarray, x: np.ndarray) -> np.ndarray:
-        """`x.T @ hessian(risk) @ x` for `x` [patients, columns], in time linear in the patients."""
+        """The Hessian in the coefficients of `x` [patients, columns], in time linear in the patients."""
         weight = np.exp(np.maximum(risk - risk.max(), -600))[self._latest_first]
         sums = np.cumsum(weight[:, None] * x[self._latest_first], axis=0)[self._ends]
         means = sums * (np.sqrt(self._ties) / np.cumsum(weight)[self._ends])[:, None]

@@ -58,7 +58,7 @@ class Regressions:
         scores = []
         for term in self.terms:
             dense = MemberDense(term.bias.shape[1], term.bias.shape[0], relu=False)
-            dense.build((None, len(term.kernel)))
+            dense.build((1, len(term.kernel)))
             dense.set_weights([term.kernel, term.bias])
             score = dense(term.basis(scaled))
             for view in term.basis.views:

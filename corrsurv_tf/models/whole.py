@@ -1,6 +1,7 @@
 """A trained network, its output, and the one model from raw views to answers that joins them."""
 
 import dataclasses
+from typing import Any
 
 import keras
 import numpy as np
@@ -23,7 +24,7 @@ class Mixture:
     offsets: np.ndarray
     """[patterns, members]."""
 
-    def __call__(self, scores: object, present: object) -> keras.KerasTensor:
+    def __call__(self, scores: Any, present: Any) -> keras.KerasTensor:
         """Each member's risk [patients, members], from arrays or from a model's tensors."""
         layer = Combine(len(self.patterns))
         layer.build([np.shape(scores), np.shape(present)])

@@ -124,9 +124,12 @@ class Pipeline:
         inputs, rows = self.inputs, self._rows(step)
         owners = {name: self._draw(name, step)[1] for name in inputs.bags}
         numbers = (inputs.event, self.plan.weights, inputs.present)
+        event, weights, present = (tf.gather(values.astype(np.float32), rows) for values in numbers)
         return Batch(
             tf.gather(np.nan_to_num(inputs.time), rows),
-            *(tf.gather(values.astype(np.float32), rows) for values in numbers),
+            event,
+            weights,
+            present,
             tables={name: tf.gather(values, rows) for name, values in inputs.tables.items()},
             owners=owners,
             chunks={name: self._chunk_count(name, tf.size(owner)) for name, owner in owners.items()},

@@ -84,7 +84,11 @@ def _train(
     epoch = max(state.history["epoch"], default=0)
     feeds = trainer.feeds(inputs, plan, epoch * steps)
     held_out = trainer.feeds(inputs, Plan(stage.validation, draws=plan.draws, seed=plan.seed))
-    resolved = {"epochs": epochs, "batch": plan.batch or "all", "learning_rate": update.rate}
+    resolved: dict[str, object] = {
+        "epochs": epochs,
+        "batch": plan.batch or "all",
+        "learning_rate": update.rate,
+    }
     board = tensorboard and Board(tensorboard, update.loss, trainer.study, resolved)
     saved = time.monotonic()
     with progress(None, f"Training on {update.loss}", total=epochs, unit="epoch") as bar:
