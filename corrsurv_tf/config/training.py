@@ -26,7 +26,7 @@ class TrainingSettings(Section):
     patience: pydantic.PositiveInt = 8
     """A stage stops after this many validations without a gain: one per epoch, or per five steps."""
     batch: pydantic.conint(ge=2) | Literal["all"] | None = None  # type: ignore[valid-type]
-    """The patients in a step, and so in its risk sets. By default all on tables, and 64 on patches."""
+    """The patients in a step, and so in its risk sets. By default all on tables, and 32 on patches."""
     chunk: pydantic.PositiveInt | None = None
     """The patches in a device's memory at once. It changes no result. By default it suits their size."""
     patches: pydantic.PositiveInt | None = None

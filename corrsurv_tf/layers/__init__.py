@@ -4,7 +4,7 @@ from corrsurv_tf.runtime import start_tensorflow
 
 start_tensorflow()
 
-from corrsurv_tf.layers import bags, members, output, stain, tables  # noqa: E402, F401
+from corrsurv_tf.layers import bags, members, output, pixels, stain, tables  # noqa: E402, F401
 from corrsurv_tf.layers.losses import CorrelationLoss, CoxLoss  # noqa: E402
 
 __all__ = ["CorrelationLoss", "CoxLoss"]

@@ -10,6 +10,7 @@ import keras
 
 from corrsurv_tf.layers.bags import EncodePatches, Pool, Unpad
 from corrsurv_tf.layers.members import MemberConv, MemberDense, MemberFlatDense
+from corrsurv_tf.layers.pixels import MuteStain
 from corrsurv_tf.layers.stain import Reinhard
 from corrsurv_tf.layers.tables import HasValues, ScaleTable, Standardise
 
@@ -69,8 +70,7 @@ class PixelBranch:
 
     def front(self) -> keras.Model:
         stain = [Reinhard()] if self.normalise_stain else []
-        # Stained tissue lies around 160, give or take 64.
-        return _chain(self._pixels(), *stain, keras.layers.Rescaling(1 / 64, -2.5))
+        return _chain(self._pixels(), *stain, MuteStain())
 
     def encoder(self, members: int) -> keras.Model:
         return _chain(

@@ -15,7 +15,7 @@ from corrsurv_tf.training.pipeline import Inputs, Plan
 from corrsurv_tf.training.trainer import Trainer, Update
 from corrsurv_tf.training.validation import validate
 
-PATCH_BATCH = 64
+PATCH_BATCH = 32
 WHOLE_BATCH_EPOCHS, MINI_BATCH_EPOCHS = 300, 40
 _STEPS_PER_VALIDATION = 5
 _SECONDS_PER_CHECKPOINT = 3.0

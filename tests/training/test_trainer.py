@@ -38,7 +38,7 @@ def prepared(simulated, cohort, *settings):
         fronts.branch_of(name, view, transforms.get(name), False, 8, study)
         for name, view in cohort.views.items()
     ]
-    trainer = Trainer(Architecture(tuple(branches), 2, ((0,), (1,), (0, 1)), attention=True), study)
+    trainer = Trainer(Architecture(tuple(branches), 2, attention=True, products=True), study)
     random = np.random.default_rng(0)
     for variable in trainer.variables:
         variable.assign(random.normal(0.02, 0.15, variable.shape).astype(np.float32))
@@ -80,10 +80,7 @@ def test_the_gradient_is_that_of_the_plain_model(simulated, cohort):
         embeddings = {name: network.encoders[name](each) for name, each in values.items()}
         owners = {"image": tf.repeat(tf.range(PATIENTS), counts)}
         _, scores = network.head(embeddings, owners, tf.cast(cohort.present, tf.float32))
-        seen = (counts > 0, np.ones(PATIENTS), counts > 0)
-        plain = (
-            sum(cox_loss(cohort.time, cohort.event, scores[..., k], weights=seen[k]) for k in range(3)) / 3
-        )
+        plain = cox_loss(cohort.time, cohort.event, scores[..., 0])
     assert loss == pytest.approx(float(plain), rel=1e-5)
     first_kernel = network.encoders["image"].trainable_variables[0].value
     expected = 2 * tape.gradient(plain, first_kernel).numpy()  # the two members' losses are summed
