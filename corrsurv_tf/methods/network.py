@@ -19,6 +19,7 @@ from corrsurv_tf.models.terms import Regressions
 from corrsurv_tf.models.whole import Output
 from corrsurv_tf.preprocessing import Scaling, TableTransform, fit_transform
 from corrsurv_tf.training import fronts
+from corrsurv_tf.training.pipeline import Inputs
 from corrsurv_tf.training.stages import Stage, run_stage
 from corrsurv_tf.training.trainer import Trainer
 
@@ -67,26 +68,30 @@ class NetworkMethod(Method):
         kinds = np.column_stack([cohort.has_outcome, cohort.event, cohort.present])
         strata = np.unique(kinds, axis=0, return_inverse=True)[1]
         held_out = np.column_stack(inner_folds(strata, self.study.seed)[: self.members])
+        trainer, inputs = self.set_up(cohort)
+        with fronts.explaining_failures(inputs.bags):
+            stages = [
+                run_stage(trainer, stage, inputs, folders.tensorboard, folders.checkpoints)
+                for stage in self.stages(cohort, held_out, trainer.network.architecture)
+            ]
+            pooled = trainer.pooled(inputs)
+        fitted = self._with_output(trainer, cohort, pooled, held_out & cohort.has_outcome[:, None])
+        fitted.details = {**fitted.details, "stages": stages, **_view_correlation(stages)}
+        return fitted
+
+    def set_up(self, cohort: Cohort) -> tuple[Trainer, Inputs]:
+        """A fresh network whose fronts are fitted on `cohort`, and that cohort as the network sees it."""
         transforms = {
             name: fit_transform(view, self.study.model.max_features, self.scaling)
             for name, view in cohort.views.items()
             if isinstance(view, TableView)
         }
         trainer = self._trainer_for(cohort, transforms)
-        network = trainer.network
-        network.initialise(self.study.seed)
-        sources = fronts.sources_of(network, cohort, self.study)
+        trainer.network.initialise(self.study.seed)
+        sources = fronts.sources_of(trainer.network, cohort, self.study)
         with fronts.explaining_failures(sources):
-            fronts.fit_fronts(network, transforms, sources)
-            inputs = fronts.inputs_of(network, cohort, sources)
-            stages = [
-                run_stage(trainer, stage, inputs, folders.tensorboard, folders.checkpoints)
-                for stage in self.stages(cohort, held_out, network.architecture)
-            ]
-            pooled = trainer.pooled(inputs)
-        fitted = self._with_output(trainer, cohort, pooled, held_out & cohort.has_outcome[:, None])
-        fitted.details = {**fitted.details, "stages": stages, **_view_correlation(stages)}
-        return fitted
+            fronts.fit_fronts(trainer.network, transforms, sources)
+        return trainer, fronts.inputs_of(trainer.network, cohort, sources)
 
     def _trainer_for(self, cohort: Cohort, transforms: dict[str, TableTransform]) -> Trainer:
         """Folds have the same architecture, so they share one trainer and its traces."""

@@ -18,6 +18,7 @@ from corrsurv_tf.training.validation import validate
 PATCH_BATCH = 32
 WHOLE_BATCH_EPOCHS, MINI_BATCH_EPOCHS = 300, 40
 _STEPS_PER_VALIDATION = 5
+_LEAST_GAIN = 2e-3
 _SECONDS_PER_CHECKPOINT = 3.0
 
 
@@ -128,8 +129,10 @@ def _record(state: Checkpoint, trainer: Trainer, row: dict[str, Any]) -> None:
 
 
 def _stalled(history: dict[str, list], patience: int) -> bool:
-    losses = history.get("member_losses")
-    return losses is not None and len(losses) - 1 - np.argmin(losses, axis=0).max() >= patience
+    losses = history.get("member_losses", [])
+    if len(losses) <= patience:
+        return False
+    return bool(np.all(np.min(losses[:-patience], axis=0) - np.min(losses, axis=0) < _LEAST_GAIN))
 
 
 def _read(variables: list) -> list[np.ndarray]:

@@ -23,7 +23,7 @@ def line(row: Row) -> str:
 
 def main(names: list[str]) -> None:
     modules = pkgutil.iter_modules([str(Path(__file__).parent)])
-    known = [module.name for module in modules if module.name not in ("__main__", "harness", "peers")]
+    known = [module.name for module in modules if module.name[0] != "_" and module.name != "harness"]
     if not set(names) <= set(known):
         sys.exit(f"Usage: tools/run benchmark [NAME ...], where the names are: {' '.join(known)}")
     print("| work | corrsurv | peer | its time | ratio | peak memory | note |\n" + "| --- " * 7 + "|")

@@ -80,3 +80,12 @@ def process(*command: object) -> tuple[float, float]:
 def verb(*arguments: object) -> tuple[float, float]:
     """`process` for a corrsurv command line."""
     return process(sys.executable, "-m", "corrsurv_tf", *arguments)
+
+
+def torch_command(job: str, *arguments: object) -> tuple[object, ...]:
+    return peer_python("torch", TORCH), Path(__file__).parent / "peers" / "torch_peers.py", job, *arguments
+
+
+def torch_peer(job: str, *arguments: object) -> float:
+    """The seconds that one of the jobs in peers/torch_peers.py takes."""
+    return peer_json(*torch_command(job, *arguments))
