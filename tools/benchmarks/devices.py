@@ -19,7 +19,7 @@ def run() -> Iterator[Row]:
     from corrsurv_tf.training.strategies import strategy_for
 
     gpus = len(tf.config.list_physical_devices("GPU"))
-    many = gpus or 2
+    many, kind = gpus or 2, "GPU" if gpus else "CPU"
     strategy_for(many)
     cases = [(1, "float32", 64), (1, "float32", 8), (many, "float32", 64), (many, "bfloat16", 64)]
     expected = None
@@ -31,7 +31,7 @@ def run() -> Iterator[Row]:
         )
         expected = gradient if expected is None else expected
         yield Row(
-            f"a step on 64 patches of 256 pixels: {replicas} {'GPU' if gpus else 'CPU'}, {precision}, chunk {chunk}",
+            f"a step on 64 patches of 256 pixels: {replicas} {kind}, {precision}, chunk {chunk}",
             median_seconds(stepper.epochs(), 9),
             note=f"gradient differs by {np.linalg.norm(gradient - expected) / np.linalg.norm(expected):.0e}",
         )

@@ -1,0 +1,126 @@
+"""What the default method promises, on simulated cohorts. 300 patients train, and 1,500 test."""
+
+import dataclasses
+import functools
+
+import numpy as np
+import pandas as pd
+import pytest
+from lifelines import CoxPHFitter
+from scipy import optimize
+from sklearn.cross_decomposition import CCA
+
+from corrsurv_tf.config.loading import make_study
+from corrsurv_tf.methods.blocks import block_variances, cox_mode
+from corrsurv_tf.methods.canonical import canonical_directions
+from corrsurv_tf.methods.mixing import view_patterns
+from corrsurv_tf.methods.partial_likelihood import PartialLikelihood
+from corrsurv_tf.methods.registry import choose
+from corrsurv_tf.metrics import concordance_index
+from tests.cohorts import cohort_with, table, table_cohort
+from tools.accuracy.simulations import few_outcomes
+
+TRAINING, TEST = np.arange(300), np.arange(300, 1800)
+
+
+@functools.cache
+def method(label="corrsurv", correlate=True):
+    study = make_study({"model": {"correlate": correlate}, "training": {"epochs": 100}})
+    return choose(label, ["image", "genes"]).build(study)
+
+
+def score(fitted, cohort):
+    return concordance_index(cohort.time[TEST], cohort.event[TEST], fitted.risk(cohort.take(TEST)))
+
+
+def hidden(cohort, name, rows):
+    values = cohort.views[name].values.copy()
+    values[rows] = np.nan
+    return dataclasses.replace(cohort, views=cohort.views | {name: table(values)})
+
+
+@pytest.fixture(scope="module")
+def cohort():
+    return table_cohort(1800, 20, effect=1.0)
+
+
+@pytest.fixture(scope="module")
+def fitted(cohort):
+    return method().fit(cohort.take(TRAINING))
+
+
+@pytest.fixture(scope="module")
+def image_alone(cohort):
+    return score(method("corrsurv/image").fit(cohort.take(TRAINING)), cohort)
+
+
+def test_risks_are_calibrated_on_new_patients(cohort, fitted):
+    test = cohort.take(TEST)
+    risk, likelihood = fitted.risk(test), PartialLikelihood(test.time, test.event)
+    assert 0.8 < optimize.minimize_scalar(lambda slope: likelihood.loss(slope * risk)).x < 1.25
+    expected = fitted.baseline.hazard(test.time) * np.exp(risk)
+    assert test.event.sum() / expected.sum() == pytest.approx(1, abs=0.15)
+
+
+def test_a_hidden_view_costs_no_more_than_never_having_had_it(cohort, fitted, image_alone):
+    assert score(fitted, hidden(cohort, "genes", TEST)) > image_alone - 0.01
+
+
+def test_a_view_of_noise_costs_little(cohort, image_alone):
+    noise = table(np.random.default_rng(5).normal(size=(len(cohort), 20)))
+    noisy = dataclasses.replace(cohort, views=cohort.views | {"genes": noise})
+    assert score(method().fit(noisy.take(TRAINING)), noisy) > image_alone - 0.01
+
+
+def test_it_trains_when_no_patient_has_both_views(cohort):
+    apart = hidden(hidden(cohort, "genes", TRAINING[:150]), "image", TRAINING[150:])
+    assert score(method().fit(apart.take(TRAINING)), apart) > 0.68
+
+
+@pytest.mark.parametrize("spread", [False, True], ids=["in two features", "in two hidden factors"])
+def test_it_finds_an_interaction_that_no_additive_model_can(spread):
+    random = np.random.default_rng(0)
+    causes, views = random.normal(size=(2, 1800)), random.normal(size=(2, 1800, 20))
+    if spread:
+        views += 0.7 * causes[..., None] * random.normal(size=(2, 1, 20))
+    else:
+        views[..., 0] = causes
+    cohort = cohort_with({"image": table(views[0]), "genes": table(views[1])}, 1.5 * causes[0] * causes[1])
+    assert score(method("ridge_cox").fit(cohort.take(TRAINING)), cohort) < 0.55
+    assert score(method().fit(cohort.take(TRAINING)), cohort) > 0.66
+
+
+def test_stage_1_learns_from_pairs_that_have_no_outcome():
+    training, test = few_outcomes(seed=0)
+    fits = [method(correlate=correlate).fit(training) for correlate in (True, False)]
+    with_stage_1, without = (concordance_index(test.time, test.event, each.risk(test)) for each in fits)
+    assert with_stage_1 > without + 0.02
+
+
+def test_every_set_of_up_to_three_views_has_its_own_pattern():
+    assert len(view_patterns(("a", "b", "c"))) == 7
+    assert view_patterns(("a", "covariates")).tolist() == [[False, True], [True, True]]
+
+
+def test_the_marginal_likelihood_shrinks_a_block_of_noise(cohort):
+    signal = cohort.views["image"].values[:, :3]
+    noise = np.random.default_rng(1).normal(size=signal.shape).astype(np.float32)
+    variance = block_variances([signal, noise], cohort.time, cohort.event, np.array([0.05, 0.05]))
+    assert variance[0] > 5 * variance[1]
+
+
+def test_the_mode_agrees_with_lifelines(cohort):
+    x, time = cohort.views["image"].values[:200, :4].astype(float), cohort.time[:200] + np.arange(200) / 1000
+    x /= x.std(axis=0, ddof=1)
+    frame = pd.DataFrame(x).assign(time=time, event=cohort.event[:200])
+    expected = CoxPHFitter(penalizer=1 / (0.01 * 200)).fit(frame, "time", "event").params_
+    assert cox_mode(x, time, cohort.event[:200], np.full(4, 0.01)) == pytest.approx(
+        expected.to_numpy(), abs=2e-3
+    )
+
+
+def test_canonical_directions_agree_with_scikit_learn_where_the_ridge_is_faint(cohort):
+    a, b = (100 * view.values[:, :6] for view in cohort.views.values())
+    ours, theirs = canonical_directions(a, b), CCA(1).fit(a, b).transform(a, b)
+    for x, directions, expected in zip((a, b), ours, theirs, strict=True):
+        assert abs(np.corrcoef(x @ directions[:, 0], expected.ravel())[0, 1]) > 0.999
