@@ -34,15 +34,19 @@ def load_for_model(study: Study, contract: Contract, outcomes: bool) -> StudyDat
     """Reads the study as a fitted model expects it. Slides are tiled as the model's own were."""
     from corrsurv_tf.cohort.aligning import read_for_model
 
+    return read_for_model(tiled_for_model(study, contract), contract, outcomes, table_of)
+
+
+def tiled_for_model(study: Study, contract: Contract) -> Study:
     views = dict(study.views)
     for name, view in study.views.items():
         if view.slides and name in contract.views:
             views[name] = _tiled_view(view, _as_trained(name, view, contract.views[name]))
-    return read_for_model(study.model_copy(update={"views": views}), contract, outcomes, table_of)
+    return study.model_copy(update={"views": views})
 
 
 def tiled(study: Study) -> Study:
-    """The study with every view of slides turned into a view of their patches."""
+    """The study with every view of slides given its `patches`."""
     views = {
         name: _tiled_view(view, view.tiling) if view.slides else view for name, view in study.views.items()
     }
@@ -55,9 +59,7 @@ def _tiled_view(view: ViewSettings, tiling: TilingSettings) -> ViewSettings:
 
     assert view.slides
     job = Job(view.slides, view.annotations, tiling, matching(view.id_pattern, view.id_map))
-    # The patches are listed by patient already, so the rules that find patients are left for a table.
-    used = ["slides", "annotations", *([] if view.table else ["id_pattern", "id_map"])]
-    return view.model_copy(update={"patches": cached_patches(job), "tiling": tiling} | dict.fromkeys(used))
+    return view.model_copy(update={"patches": cached_patches(job), "tiling": tiling})
 
 
 def _as_trained(name: str, view: ViewSettings, expected: ViewContract) -> TilingSettings:

@@ -7,7 +7,7 @@ import shapely
 from corrsurv_tf import prepare
 from corrsurv_tf.cli.main import main
 from corrsurv_tf.cohort.contract import BaselineContract, Contract, ViewContract
-from corrsurv_tf.config.loading import load_study
+from corrsurv_tf.config.loading import load_study, make_study
 from corrsurv_tf.config.tiling import TilingSettings
 from corrsurv_tf.errors import InputError
 from tests.cohorts import table_cohort, write_study
@@ -47,6 +47,18 @@ def test_a_study_of_slides_is_tiled_once(tmp_path):
     assert view.paths[0][0].stat().st_mtime_ns == written
 
 
+def test_a_pattern_is_applied_once_to_slides_and_once_to_their_table(tmp_path):
+    for patient in ("A-1", "A-2"):
+        write_slide(tmp_path / f"slides/{patient}-HE.svs", tissue(256))
+    (tmp_path / "clinical.csv").write_text("id,time,event\nA-1,5,1\nA-2,9,0")
+    (tmp_path / "nuclei.csv").write_text("slide,area\nA-2-HE,7\nA-1-HE,3")
+    view = SLIDES | {"table": "nuclei.csv", "tiling": {"size": 64, "per_slide": 2}}
+    study = make_study({"clinical": "clinical.csv", "views": {"image": view}}, tmp_path)
+    cohort = prepare.load(study, ["ridge_cox"])[0].cohort
+    assert (list(cohort.patients), list(cohort.views["image"].counts)) == (["A-1", "A-2"], [2, 2])
+    assert list(cohort.tables()["image"].values[:, 0]) == [3, 7]
+
+
 def test_new_slides_are_tiled_as_the_model_was_trained(tmp_path, messages):
     trained = contract(mpp=0.6, tiling=TilingSettings(size=96, mpp=0.6, per_slide=1, labels=("Fat",)))
     study = load_study(study_file(tmp_path, **SLIDES, annotations="drawn", tiling={"size": 64}))
@@ -63,7 +75,8 @@ def test_new_slides_are_tiled_as_the_model_was_trained(tmp_path, messages):
 
 
 @pytest.mark.parametrize(
-    ("view", "message"), [({}, "unknown resolution"), ({"kind": "embeddings"}, "takes embeddings")]
+    ("view", "message"),
+    [({}, "unknown resolution"), ({"kind": "embeddings", "size": None}, "takes embeddings")],
 )
 def test_slides_that_cannot_be_tiled_as_the_model_needs(tmp_path, view, message):
     with pytest.raises(InputError, match=message):

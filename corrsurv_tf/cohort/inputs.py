@@ -48,7 +48,9 @@ class ViewFiles:
 def read_images(study: Study, name: str, known: Collection[str]) -> Reading | None:
     """`known` are the clinical table's patients, here and below."""
     settings = study.views[name]
-    assert not settings.slides, "slides are tiled before a study is read"
+    if settings.slides:
+        assert settings.patches, "slides are tiled before a study is read"
+        return read_patches(settings.patches, matching(known=known))  # tiling has found their patients
     if settings.patches:
         return read_patches(settings.patches, matching(settings.id_pattern, settings.id_map, known))
     if settings.embeddings:
