@@ -22,7 +22,6 @@ from corrsurv_tf.cohort.inputs import (
 from corrsurv_tf.cohort.outcomes import Outcomes, read_outcomes
 from corrsurv_tf.cohort.patches import MPP_TOLERANCE
 from corrsurv_tf.cohort.reading import NO_OUTCOMES, StudyFiles, line_up, reasons_left_out
-from corrsurv_tf.cohort.sources import DAYS
 from corrsurv_tf.cohort.views import EmbeddingView, PatchView, TableView, View
 from corrsurv_tf.config.study import Study
 from corrsurv_tf.config.views import COVARIATES
@@ -66,7 +65,9 @@ def read_for_model(
     files = StudyFiles(clinical, None, views)
     if clinical and outcomes:
         folds = read_folds(study.folds, known) if study.folds else None
-        files = StudyFiles(clinical, _as_trained(read_outcomes(clinical), contract), views, folds)
+        observed = read_outcomes(clinical)
+        _report_unit(observed, contract)
+        files = StudyFiles(clinical, observed, views, folds)
         reasons = reasons_left_out(files)
     else:
         reasons = dict.fromkeys(patients & clinical.filtered_out if clinical else (), FILTERED)
@@ -140,24 +141,13 @@ def _report_views(study: Study, contract: Contract, found: Collection[str]) -> N
         log.warning(f"The model does not use the study's {examples(unused)}.")
 
 
-def _as_trained(outcomes: Outcomes, contract: Contract) -> Outcomes:
-    """The outcomes in the model's unit of time, in which its horizons and its baseline are."""
-    if outcomes.endpoint and contract.endpoint and outcomes.endpoint != contract.endpoint:
-        log.warning(f"The model predicts {contract.endpoint}, and these outcomes are {outcomes.endpoint}.")
-    if outcomes.unit == contract.unit:
-        return outcomes
-    if outcomes.unit not in DAYS or contract.unit not in DAYS:
+def _report_unit(outcomes: Outcomes, contract: Contract) -> None:
+    """Two stated units that differ are refused before the views are read."""
+    if (outcomes.unit is None) != (contract.unit is None):
         log.warning(
             f"The model's times are in {contract.unit or 'an unstated unit'}, and these in "
             f"{outcomes.unit or 'an unstated unit'}. They are taken to be the same."
         )
-        return outcomes
-    return dataclasses.replace(
-        outcomes,
-        time=outcomes.time * DAYS[outcomes.unit] / DAYS[contract.unit],
-        unit=contract.unit,
-        notes=(*outcomes.notes, f"Times were converted from {outcomes.unit} to the model's {contract.unit}."),
-    )
 
 
 def _missing(expected: ViewContract, patients: int) -> View:

@@ -18,7 +18,7 @@ COVARIATES = ViewContract(
 
 def for_model(views, settings, outcomes=False, **more):
     baseline = BaselineContract(times=(), cumulative_hazard=(), quantiles=())
-    contract = Contract(method="m", views=views, horizons=(1,), groups=(), baseline=baseline, unit="years")
+    contract = Contract(method="m", views=views, horizons=(1,), groups=(), baseline=baseline, unit="months")
     return read_for_model(make_study(settings), contract, outcomes, **more)
 
 
@@ -53,13 +53,13 @@ def test_covariates_need_no_outcome_and_may_be_words(tmp_path, messages):
     assert messages == ['"sex" has other, new to the model and counted as blank. It knows female, male.']
 
 
-def test_outcomes_are_those_of_the_studys_patients_in_the_models_unit(tmp_path):
+def test_outcomes_are_those_of_the_studys_patients(tmp_path):
     settings = {
         "clinical": write(tmp_path / "c.csv", "id,os_months,os_status\np,18,1\nq,,1\nr,6,0\ns,6,0"),
         "views": {"v": write(tmp_path / "v.csv", "id,TP53,MYC\np,1,1\nq,1,1\ns,1,1")},
     }
     data = for_model({"v": GENES}, settings, outcomes=True)
-    assert (outcomes(data), len(data.cohort)) == ({"p": (1.5, 1), "s": (0.5, 0)}, 2)
+    assert (outcomes(data), len(data.cohort)) == ({"p": (18, 1), "s": (6, 0)}, 2)
     settings["folds"] = write(tmp_path / "folds.csv", "id,r\np,1\nq,2")
     assert set(outcomes(for_model({"v": GENES}, settings, outcomes=True))) == {"p"}
     assert len(for_model({"v": GENES}, settings).cohort) == 3
