@@ -1,1 +1,1 @@
-"""The verbs' jobs as Python functions, one module each."""
+"""The verbs' jobs as Python functions, one module each, and `notebook`, the short way to call them."""

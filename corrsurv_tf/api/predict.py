@@ -13,7 +13,7 @@ from corrsurv_tf.errors import InputError, examples
 from corrsurv_tf.progress import log
 from corrsurv_tf.serving.batches import Tensors
 from corrsurv_tf.serving.drift import far_outside
-from corrsurv_tf.serving.scoring import TIMEOUT, open_model
+from corrsurv_tf.serving.scoring import TIMEOUT, Scorer, open_model
 
 
 def predict(
@@ -31,7 +31,13 @@ def predict(
     """
     if output and output.exists() and not output.is_file():
         raise InputError(f"{output}: the output of predict is a file, such as {output / 'risks.csv'}.")
-    scorer = open_model(model, timeout)
+    table = predictions(open_model(model, timeout), study)
+    if output:
+        outputs.claim_csv(output, table, overwrite)
+    return table
+
+
+def predictions(scorer: Scorer, study: Study) -> pd.DataFrame:
     data = prepare.load_for_model(study, scorer.contract, outcomes=False)
     for note in data.notes:
         log.info(note)
@@ -40,8 +46,6 @@ def predict(
         log.warning(f"No risk for {len(unscored)} with none of the model's views: {examples(unscored, 20)}.")
     if scorer.contract.simulated:
         log.warning("This model was trained on simulated patients, and says nothing about real ones.")
-    if output:
-        outputs.claim_csv(output, table, overwrite)
     return table
 
 

@@ -1,6 +1,8 @@
 """Fitting one method on all of a study's patients, and saving it ready to serve."""
 
+import contextlib
 import dataclasses
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -55,20 +57,48 @@ def train(
     """
     check_trainable(method)
     start_tensorflow()
-    from corrsurv_tf.training.strategies import join_cluster, strategy_for
+    from corrsurv_tf.training.strategies import join_cluster
 
     chief = join_cluster()
-    strategy_for(study.training.replicas)  # devices cannot change once a frozen encoder has run
-    data, (choice,) = prepare.load(study, [method])
+    data, choice = _prepared(study, method)
     if not chief:
         fit(study, data, choice)
         return None
-    run = {"command": "train", "method": choice.label, **identity(data, study)}
-    with outputs.claim(output, run, _RESULTS, overwrite):
-        outputs.write_text(output / "config.yaml", study_yaml(study))
+    with _run_folder(output, study, data, overwrite, method=choice.label):
         trained = fit(study, data, choice, Folders(output / "tensorboard", output / "checkpoints"))
         write_run(trained, output, accuracy)
     return trained
+
+
+def train_in_memory(study: Study, method: str) -> Trained:
+    """`train` on this machine alone, writing nothing until `save`."""
+    check_trainable(method)
+    start_tensorflow()
+    data, choice = _prepared(study, method)
+    return fit(study, data, choice)
+
+
+def save(trained: Trained, output: Path, overwrite: bool = False) -> None:
+    """Writes the run folder that `train` would have, without its checkpoints and curves."""
+    contract = trained.contract
+    model = outputs.digest(contract.model_dump())
+    with _run_folder(output, trained.study, trained.data, overwrite, method=contract.method, model=model):
+        write_run(trained, output)
+
+
+def _prepared(study: Study, method: str) -> tuple[StudyData, Choice]:
+    from corrsurv_tf.training.strategies import strategy_for
+
+    strategy_for(study.training.replicas)  # devices cannot change once a frozen encoder has run
+    data, (choice,) = prepare.load(study, [method])
+    return data, choice
+
+
+@contextlib.contextmanager
+def _run_folder(output: Path, study: Study, data: StudyData, overwrite: bool, **run: str) -> Iterator[None]:
+    with outputs.claim(output, {"command": "train", **run, **identity(data, study)}, _RESULTS, overwrite):
+        outputs.write_text(output / "config.yaml", study_yaml(study))
+        yield
 
 
 def check_trainable(method: str) -> None:

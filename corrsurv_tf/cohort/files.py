@@ -15,8 +15,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corrsurv_tf.cohort import cells
+from corrsurv_tf.cohort.frames import frame_rows
 from corrsurv_tf.cohort.rows import BETWEEN, read_rows
 from corrsurv_tf.cohort.sources import GDC_ENTITIES, ID_COLUMNS
+from corrsurv_tf.config.frames import FramePath
 from corrsurv_tf.config.tables import TableSettings
 from corrsurv_tf.errors import InputError, suggestion
 from corrsurv_tf.outputs import as_typed
@@ -120,11 +122,15 @@ class Table:
 
 
 def read_table(path: Path, settings: TableSettings | None = None) -> Table:
-    """Reads CSV, TSV, Excel or Parquet, compressed or not."""
+    """Reads CSV, TSV, Excel or Parquet, compressed or not, or a DataFrame."""
     settings = settings or TableSettings()
-    found, separator = read_rows(path, settings.sheet)
-    sample = [[cell.strip() for cell in row.split(BETWEEN, _LOOK)[:_LOOK]] for _, row in found[:100]]
-    start = _header(sample, {*ID_COLUMNS, cells.key(settings.id or "id")}) if sample else 0
+    identifiers = {*ID_COLUMNS, cells.key(settings.id or "id")}
+    if isinstance(path, FramePath):
+        found, separator, start = frame_rows(path, identifiers), None, 0
+    else:
+        found, separator = read_rows(path, settings.sheet)
+        sample = [[cell.strip() for cell in row.split(BETWEEN, _LOOK)[:_LOOK]] for _, row in found[:100]]
+        start = _header(sample, identifiers) if sample else 0
     if len(found) < start + 2:
         raise InputError(f"{path}: there are no rows of data. Export or download the table again.")
     names = [as_typed(name.strip()) for name in found[start][1].split(BETWEEN)]

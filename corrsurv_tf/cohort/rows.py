@@ -12,7 +12,7 @@ import statistics
 import unicodedata
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO, Any
 
@@ -59,7 +59,7 @@ def read_rows(path: Path, sheet: str | None = None) -> tuple[list[Row], str | No
                 head = list(itertools.islice(lines, 50))
                 separator = _separator([line for _, line in head])
                 rows = _text_rows(path, itertools.chain(head, lines), separator)
-            return [(number, _composed(row)) for number, row in rows if _CONTENT.search(row)], separator
+            return filled(rows), separator
     except _DAMAGE as error:
         raise InputError(f"{path}: the file is damaged ({error}). Download or save it again.") from None
 
@@ -83,8 +83,13 @@ def _opened(path: Path) -> Iterator[tuple[IO[bytes], str]]:
         yield stream, Path(path.stem).suffix.lower() if unpack else ending
 
 
-def _composed(row: str) -> str:
-    return row if row.isascii() else unicodedata.normalize("NFC", row)
+def filled(rows: Iterable[Row]) -> list[Row]:
+    """The rows that hold something, with one spelling for each accented letter."""
+    return [
+        (number, row if row.isascii() else unicodedata.normalize("NFC", row))
+        for number, row in rows
+        if _CONTENT.search(row)
+    ]
 
 
 def _lines(path: Path, stream: IO[bytes]) -> Iterator[Row]:
@@ -165,6 +170,11 @@ def _parquet_rows(stream: IO[bytes]) -> Iterator[Row]:
     yield 1, BETWEEN.join(re.sub(r"__index_level_\d+__", "", schema.field(column).name) for column in order)
     numbers = itertools.count(2)
     for batch in file.iter_batches(max(500, 10**6 // len(order))):
-        columns = [batch.column(column).cast(pa.string()) for column in order]
-        for row in pc.binary_join_element_wise(*columns, BETWEEN, null_handling="replace").to_pylist():
+        for row in joined([batch.column(column) for column in order]):
             yield next(numbers), row
+
+
+def joined(columns: Iterable[pa.Array]) -> list[str]:
+    """Typed columns as rows of text, with nothing for a null."""
+    text = [column.cast(pa.string()) for column in columns]
+    return pc.binary_join_element_wise(*text, BETWEEN, null_handling="replace").to_pylist()

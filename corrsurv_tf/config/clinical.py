@@ -4,14 +4,14 @@ from typing import Literal, Self
 
 import pydantic
 
-from corrsurv_tf.config.section import Cells, StudyPath
+from corrsurv_tf.config.section import Cells, TablePath
 from corrsurv_tf.config.tables import TableSettings
 
 
 class ClinicalSettings(TableSettings):
     shorthand = "path"
 
-    path: StudyPath
+    path: TablePath
     """The clinical table. A known export needs nothing else."""
     endpoint: str | None = None
     """Which of an export's endpoints to use, such as `PFI`. With your own columns, the endpoint's name."""

@@ -36,8 +36,9 @@ class _AsTyped(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
-def load_study(path: Path, overrides: Sequence[str] = ()) -> Study:
+def load_study(path: str | Path, overrides: Sequence[str] = ()) -> Study:
     """Reads a study file. Each override is `dotted.key=YAML value`."""
+    path = Path(path).expanduser()
     not_a_study = InputError(f"{path}: not a study file, which is YAML with keys such as clinical and views.")
     if path.stat().st_size > _LARGEST:
         raise not_a_study

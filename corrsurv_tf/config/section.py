@@ -8,6 +8,7 @@ from typing import Annotated, Any, ClassVar
 
 import pydantic
 
+from corrsurv_tf.config.frames import FramePath
 from corrsurv_tf.errors import suggestion
 
 
@@ -59,9 +60,19 @@ def _listed(value: Any) -> Any:
     return [value] if isinstance(value, str | int | float) else value
 
 
-def _beside_the_study_file(path: Path, info: pydantic.ValidationInfo) -> Path:
+def beside_the_study_file(path: Path, info: pydantic.ValidationInfo) -> Path:
     portable = Path(str(path).replace("\\", "/"))  # study files travel from Windows
     return ((info.context or {}).get("folder", Path.cwd()) / portable.expanduser()).resolve()
+
+
+def _on_disk(given: Any) -> Any:
+    if isinstance(given, FramePath):
+        raise ValueError("give a path here. Only a table can be a DataFrame.")
+    return given
+
+
+def _frame_or_file(given: Any, as_file: pydantic.ValidatorFunctionWrapHandler) -> Path:
+    return given if isinstance(given, FramePath) else as_file(given)
 
 
 def _as_cells(given: Any) -> Any:
@@ -77,7 +88,11 @@ def _compiles(pattern: str) -> str:
     return pattern
 
 
-StudyPath = Annotated[Path, pydantic.AfterValidator(_beside_the_study_file)]
+StudyPath = Annotated[
+    Path, pydantic.BeforeValidator(_on_disk), pydantic.AfterValidator(beside_the_study_file)
+]
+TablePath = Annotated[StudyPath, pydantic.WrapValidator(_frame_or_file)]
+"""A table's file or, from Python, a DataFrame."""
 Cells = Annotated[tuple[str, ...], pydantic.BeforeValidator(_as_cells)]
 """Values that a table's cells may hold."""
 Pattern = Annotated[str, pydantic.AfterValidator(_compiles)]

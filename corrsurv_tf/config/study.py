@@ -6,7 +6,7 @@ import pydantic
 
 from corrsurv_tf.config.clinical import ClinicalSettings
 from corrsurv_tf.config.evaluation import EvaluationSettings
-from corrsurv_tf.config.section import Section, StudyPath
+from corrsurv_tf.config.section import Section, TablePath
 from corrsurv_tf.config.training import ModelSettings, TrainingSettings
 from corrsurv_tf.config.views import COVARIATES, ViewSettings
 
@@ -18,7 +18,7 @@ class Study(Section):
     """Clinical columns, such as age and stage, that the views must add to."""
     views: dict[str, ViewSettings] = {}  # noqa: RUF012
     """The views by name. In the paper's methods the first is the image, and the second the molecular."""
-    folds: StudyPath | None = None
+    folds: TablePath | None = None
     """A table of `patient_id` and one column per repeat, with fold numbers or `train` and `test`."""
     extra_patients: bool = False
     """Also train on the patients that the folds file leaves out."""

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from corrsurv_tf.config.section import Cells, Pattern, Section, StudyPath
+from corrsurv_tf.config.section import Cells, Pattern, Section, TablePath
 
 
 class TableSettings(Section):
@@ -10,7 +10,7 @@ class TableSettings(Section):
     """The column of patient or sample identifiers. By default, it is found by its name or its values."""
     id_pattern: Pattern | None = None
     """A regular expression whose first group is the patient in the name of a sample or slide."""
-    id_map: StudyPath | None = None
+    id_map: TablePath | None = None
     """A table of `sample_id` (or `slide_id`) and `patient_id`. For RNA files, the GDC's sample sheet."""
     categorical: tuple[str, ...] = ()
     """Columns whose words or codes are unordered levels, or a tumour stage."""

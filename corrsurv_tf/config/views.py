@@ -1,10 +1,11 @@
 """One entry of `views`: a table, patches, slides or patch embeddings."""
 
+from pathlib import Path
 from typing import Literal, Self
 
 import pydantic
 
-from corrsurv_tf.config.section import StudyPath
+from corrsurv_tf.config.section import StudyPath, TablePath, beside_the_study_file
 from corrsurv_tf.config.tables import TableSettings
 from corrsurv_tf.config.tiling import TilingSettings
 
@@ -14,7 +15,7 @@ COVARIATES = "covariates"
 class ViewSettings(TableSettings):
     shorthand = "table"
 
-    table: StudyPath | None = None
+    table: TablePath | None = None
     """A table of features, or a folder of GDC RNA files. Beside images, the classical methods see it."""
     columns: tuple[str, ...] | None = None
     """The table's features to keep. By default, all."""
@@ -34,6 +35,13 @@ class ViewSettings(TableSettings):
     """What turns patches into numbers: `cnn` (the paper's), or a frozen `hf://owner/model` or folder."""
     embeddings: StudyPath | None = None
     """A folder of per-slide HDF5 feature files from TRIDENT, CLAM or STAMP."""
+
+    @pydantic.field_validator("encoder")
+    @classmethod
+    def _name_or_folder(cls, encoder: str, info: pydantic.ValidationInfo) -> str:
+        if encoder.lower() == "cnn":
+            return "cnn"
+        return encoder if encoder.startswith("hf://") else str(beside_the_study_file(Path(encoder), info))
 
     @pydantic.model_validator(mode="after")
     def _one_source(self) -> Self:

@@ -76,3 +76,12 @@ def test_resolved_settings_are_themselves_a_study_file(tmp_path):
 )
 def test_the_papers_two_settings(name, views):
     assert list(load_study(Path(__file__).parents[2] / "configs" / f"{name}.yaml").views) == views
+
+
+def test_an_encoders_folder_is_beside_the_file(tmp_path):
+    for typed, meant in {
+        "models/vit": str(tmp_path / "models/vit"),
+        "CNN": "cnn",
+        "hf://a/b": "hf://a/b",
+    }.items():
+        assert load(tmp_path, f"views: {{v: {{patches: p, encoder: '{typed}'}}}}").views["v"].encoder == meant
