@@ -1,4 +1,4 @@
-"""Reads a study's files, and says what it found, before any training.
+"""Read a study's files, and say what they hold, before any training.
 
 Prints the patients, the events, each view's size and blanks, and who was left out and why. Writes
 cohort.csv, excluded.csv, and each table as it was read under views/.

@@ -1,4 +1,4 @@
-"""Turns patches into a table of features, with one row per patient.
+"""Turn patches into a table of features, with one row per patient.
 
 The table can be a view of a study. Finished patches are cached, so the same command again resumes.
 

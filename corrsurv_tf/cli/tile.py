@@ -1,4 +1,4 @@
-"""Cuts patches from slides, inside pathologists' annotations or wherever there is tissue.
+"""Cut patches from slides, inside pathologists' annotations or wherever there is tissue.
 
 Writes JPEG patches, patches.csv, a picture of each slide, and overview.html to skim them all.
 The same command again does only what is left. The status is 1 if a slide could not be read.
