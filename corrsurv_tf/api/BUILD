@@ -4,6 +4,7 @@ python_package(
     name = "api",
     deps = [
         "//corrsurv_tf:prepare",
+        "//corrsurv_tf/explaining",
         "//corrsurv_tf/reporting",
     ],
 )

@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator, NullLocator
 
 from corrsurv_tf.evaluation.diagnostics import Period, survival_curve
 from corrsurv_tf.metrics.intervals import Estimate
-from corrsurv_tf.reporting.drawing import BLUE, GREY, GUIDE, LINES, ORANGE, VERMILION, new_axes
+from corrsurv_tf.reporting.drawing import BLUE, GREY, GUIDE, LINES, ORANGE, VERMILION, new_axes, shortened
 from corrsurv_tf.reporting.numbers import rounded
 
 _GROUP_LINES = {"low": (BLUE, "-"), "intermediate": (ORANGE, "-."), "high": (VERMILION, "--")}
@@ -24,7 +24,7 @@ def methods(estimates: Mapping[str, Estimate], per_fold: Mapping[str, np.ndarray
         axes.plot(per_fold[label], np.full(len(per_fold[label]), row), "|", color="#aab2bd", markersize=7)
         axes.plot([estimate.low, estimate.high], [row, row], color=colour)
         axes.plot(estimate.value, row, "D" if label == reference else "o", color=colour, markersize=5)
-    axes.set_yticks(range(len(estimates)), [_short(label) for label in estimates])
+    axes.set_yticks(range(len(estimates)), [shortened(label) for label in estimates])
     axes.set_ylim(len(estimates) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
     return axes
@@ -74,7 +74,7 @@ def auc_over_time(times: np.ndarray, curves: Mapping[str, np.ndarray], time_labe
     axes = new_axes(time_label, "AUC", height=3.6)
     axes.axhline(0.5, **GUIDE)
     for (label, curve), line in zip(curves.items(), LINES, strict=False):
-        axes.plot(times, curve, label=_short(label), **line)
+        axes.plot(times, curve, label=shortened(label), **line)
     axes.set(xlim=(0, times[-1]), ylim=(min(0.4, axes.get_ylim()[0]), 1))
     _legend(axes)
     return axes
@@ -83,7 +83,7 @@ def auc_over_time(times: np.ndarray, curves: Mapping[str, np.ndarray], time_labe
 def decision_curves(thresholds: np.ndarray, curves: Mapping[str, np.ndarray], everyone: np.ndarray) -> Axes:
     axes = new_axes("Probability of an event above which one would act", "Net benefit", height=3.6)
     for (label, curve), line in zip(curves.items(), LINES, strict=False):
-        axes.plot(thresholds, curve, label=_short(label), **line)
+        axes.plot(thresholds, curve, label=shortened(label), **line)
     axes.plot(thresholds, everyone, color=GREY, linewidth=1.1, label="act for all")
     axes.axhline(0, label="act for none", **GUIDE)
     top = max(0.02, *(curve.max() for curve in (everyone, *curves.values())))
@@ -133,7 +133,3 @@ def _legend(axes: Axes) -> None:
     figure = axes.get_figure(root=True)
     assert figure is not None
     figure.legend(loc="outside upper center", ncols=columns, fontsize=8.5, columnspacing=1.2)
-
-
-def _short(label: str) -> str:
-    return label if len(label) <= 32 else f"{label[:15]}…{label[-16:]}"

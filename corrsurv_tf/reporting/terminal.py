@@ -1,4 +1,4 @@
-"""What `crossval` and `evaluate` print."""
+"""What `crossval`, `evaluate` and `explain` print."""
 
 import textwrap
 from collections.abc import Sequence
@@ -12,14 +12,14 @@ _WIDTH = 100
 
 
 def crossval_text(result: CrossValidation) -> str:
-    return _text(crossval_tables(result), crossval_findings(result), result.study.simulated)
+    return results_text(crossval_tables(result), crossval_findings(result), result.study.simulated)
 
 
 def evaluate_text(result: Validation) -> str:
-    return _text([evaluate_table(result)], evaluate_findings(result), result.simulated)
+    return results_text([evaluate_table(result)], evaluate_findings(result), result.simulated)
 
 
-def _text(tables: Sequence[Table], findings: Sequence[Finding], simulated: bool) -> str:
+def results_text(tables: Sequence[Table], findings: Sequence[Finding], simulated: bool) -> str:
     parts = [f"{textwrap.fill(table.caption, _WIDTH)}\n\n{table.text()}" for table in tables]
     parts += [SIMULATED] if simulated else []
     for finding in findings:

@@ -1,0 +1,1 @@
+"""Why a trained model gives each patient their risk."""
