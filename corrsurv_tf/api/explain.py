@@ -48,11 +48,12 @@ def explain(run: Path, study: Study, output: Path | None = None, overwrite: bool
     data = read_for_model(study, contract, outcomes=False, tabulate=prepare.table_of)
     for note in data.notes:
         log.info(note)
-    for sentence in far_outside(contract, data.cohort)[1]:
-        log.warning(sentence)
 
     def compute() -> "Explanation":
-        return explain_cohort(model, contract, _with_embeddings(data.cohort, contract, study), study.views)
+        result = explain_cohort(model, contract, _with_embeddings(data.cohort, contract, study), study.views)
+        for sentence in far_outside(contract, data.cohort)[1]:
+            log.warning(sentence)
+        return result
 
     if output is None:
         return compute()

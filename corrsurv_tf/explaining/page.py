@@ -21,6 +21,8 @@ _FEATURES, _PATCHES = 15, 8
 _CAUTION = (
     "This page describes the model, not the disease, and says nothing of the model's accuracy. A feature can "
     "matter only because it marks a subtype or a hospital, and features that move together share the credit.",
+    "On the patients that the model was trained on, its members' agreement is no proof of an effect, and "
+    "the correlations with an image that it learned from are optimistic.",
     "The page names patients. Treat it as patient data.",
 )
 

@@ -13,6 +13,7 @@ from PIL import Image
 
 from corrsurv_tf.api.explain import explain
 from corrsurv_tf.config.loading import load_study
+from corrsurv_tf.errors import InputError
 from corrsurv_tf.explaining.heatmaps import heat_maps
 from tests.cohorts import cohort_with, table, write_study
 from tests.encoders import write_encoder
@@ -81,7 +82,7 @@ def test_a_planted_region_of_embeddings_is_recovered(embedded):
 
 @pytest.fixture(scope="module")
 def slides(tmp_path_factory):
-    """Slides of 4 x 2 patches, whose first columns are crowded with nuclei, through a frozen encoder."""
+    """Slides of 4 x 4 patches, whose first columns are crowded with nuclei, through a frozen encoder."""
     folder, widths = tmp_path_factory.mktemp("slides"), np.arange(30) % 3 + 1
     for patient, width in enumerate(widths):
         pixels = tissue(128, patient).copy()
@@ -140,6 +141,12 @@ def test_the_papers_network_on_pixels(simulated, tmp_path):
         paper.risk(dataclasses.replace(cohort, views=views)).item(), abs=1e-5
     )
     assert "Simulated" in (paper.output / "figures" / "patches_image_highest.svg").read_text()
+
+    (tmp_path / "cut.jpg").write_bytes(image.paths[0][0].read_bytes()[:700])
+    (tmp_path / "patches.csv").write_text("patient_id,path\nP,cut.jpg")
+    (tmp_path / "cut.yaml").write_text("views: {image: {patches: patches.csv}}")
+    with pytest.raises(InputError, match=r"cut\.jpg: this patch is missing or damaged"):
+        explain(paper.run, load_study(tmp_path / "cut.yaml", []))
 
 
 def test_file_names_are_safe_and_distinct():
