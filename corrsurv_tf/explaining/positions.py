@@ -3,6 +3,7 @@
 import h5py
 import numpy as np
 import pandas as pd
+from scipy import spatial
 
 from corrsurv_tf.cohort.cohort import Cohort
 from corrsurv_tf.cohort.identifiers import matching
@@ -27,16 +28,15 @@ def locate(cohort: Cohort, name: str, settings: ViewSettings) -> pd.DataFrame:
         paths = pd.Index([path for own in view.paths for path in own], name="path")
         table = listed.drop_duplicates("path").set_index("path").reindex(paths).reset_index()
         table = table.reindex(columns=["path", "slide", *PLACE]).assign(unit=PIXELS)
-    table = table.assign(patient_id=np.repeat(cohort.patients, view.counts), view=name).reindex(
-        columns=COLUMNS
-    )
-    slides = table.groupby(["patient_id", "slide"])
-    step = np.fmin(slides["x"].transform(_step), slides["y"].transform(_step))
+    owners = np.repeat(cohort.patients, view.counts)
+    table = table.assign(patient_id=owners, view=name).reindex(columns=COLUMNS)
+    unsized = table[table["extent"].isna()].dropna(subset=["x", "y"])
+    for _, patches in unsized.groupby(["patient_id", "slide"]):
+        table.loc[patches.index, "extent"] = _step(patches[["x", "y"]].to_numpy())
     return table.assign(
         path=table["path"].astype(str),
         row=table["row"].astype("Int64"),
         slide=table["slide"].where(table["slide"] != ""),
-        extent=table["extent"].fillna(step),
         unit=table["unit"].where(table["x"].notna()),
     )
 
@@ -54,7 +54,8 @@ def _embedded(file: EmbeddingFile) -> pd.DataFrame:
         return table.assign(x=x, y=y, extent=extent, unit="micron" if microns else PIXELS)
 
 
-def _step(positions: pd.Series) -> float:
+def _step(corners: np.ndarray) -> float:
     """The usual distance between neighbours, which stands in for a patch's size where none is stated."""
-    gaps = positions.diff().abs().round(2)
-    return gaps[gaps > 0].mode().min()
+    corners = np.unique(corners, axis=0)
+    distances, _ = spatial.KDTree(corners).query(corners, k=[2], p=np.inf)
+    return float(np.median(distances)) if len(corners) > 1 else np.nan

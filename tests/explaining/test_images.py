@@ -45,6 +45,7 @@ def embedded(tmp_path_factory):
     folder, random = tmp_path_factory.mktemp("embedded"), np.random.default_rng(0)
     widths = np.arange(100) % 5 + 1
     corners = 256 * np.stack(np.meshgrid(range(6), range(5)), axis=-1).reshape(-1, 2)
+    corners = random.permutation(corners)
     (folder / "h5").mkdir()
     for patient, width in enumerate(widths[:-5]):
         with h5py.File(folder / "h5" / f"P{patient:04d}.h5", "w") as file:
@@ -112,6 +113,19 @@ def test_a_planted_region_of_a_slide_is_recovered(slides):
         pixels = np.asarray(Image.open(path.with_suffix(".jpg")), float)
         warmth = (pixels[..., 0] - pixels[..., 2])[len(pixels) // 2]
         assert warmth[len(warmth) // 7] > 20 > -20 > warmth[len(warmth) * 2 // 3]
+
+
+def test_a_slide_that_has_moved_is_drawn_on_white(slides, tmp_path, messages):
+    patches = slides.table("patch_risks").query("patient_id == 'P0000'")
+    patches[["patient_id", "path", "x", "y"]].assign(slide="<s>").to_csv(
+        tmp_path / "patches.csv", index=False
+    )
+    (tmp_path / "slides.csv").write_text("slide,file\n<s>,gone.svs")
+    (tmp_path / "study.yaml").write_text("views: {image: {patches: patches.csv}}")
+    found = explain(slides.run, load_study(tmp_path / "study.yaml", []), tmp_path / "out").patch_risks
+    assert (found["extent"] == 32).all() and len(list((tmp_path / "out").rglob("P0000__s_-*"))) == 2
+    assert any("without its slide" in message for message in messages)
+    assert "<s>" not in (tmp_path / "out" / "explanation.html").read_text()
 
 
 def test_the_model_needs_neither_its_encoders_files_nor_those_of_today(slides, tmp_path, messages):
