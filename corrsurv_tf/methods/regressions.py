@@ -16,8 +16,9 @@ from corrsurv_tf.preprocessing import fit_transform
 
 PARTS = ("dense", "sparse")
 # The variance of the log hazard that each kind of block is expected to explain.
-_LINEAR, _TAILS, _SHARED, _CLINICAL = 0.04, 0.02, 0.02, 0.15
-_PRODUCT_ODDS = 0.2  # of an effect lying among two views' products, against among one view's columns
+_LINEAR, _TAILS, _ATYPICAL, _SHARED, _CLINICAL = 0.04, 0.02, 0.01, 0.02, 0.15
+# The odds of a sparse effect lying among two views' products or a view's shared components, to its columns.
+_PRODUCT_ODDS, _SHARED_ODDS = 0.2, 0.5
 
 
 class _Columns:
@@ -40,15 +41,23 @@ class _Columns:
     def linear(self) -> np.ndarray:
         return self.x[:, : self.width]
 
+    @property
+    def components(self) -> np.ndarray:
+        return self.linear @ self.shared.astype(np.float32)
+
     def blocks(self) -> list[tuple[np.ndarray, float]]:
         """What the dense regression sees, and each block's prior."""
         if self.clinical or not self.width:
             return [(self.linear, _CLINICAL)]
-        shared = self.linear @ self.shared.astype(np.float32)
-        return [(self.linear, _LINEAR), (self.x[:, self.width :], _TAILS), (shared, _SHARED)]
+        own = np.split(self.x, [self.width, -1], axis=1)
+        return list(zip([*own, self.components], (_LINEAR, _TAILS, _ATYPICAL, _SHARED), strict=True))
+
+    def candidates(self) -> list[tuple[np.ndarray, float]]:
+        """What the sparse regression sees, and the prior odds of an effect on each column."""
+        return [(self.x, self.odds), (self.components, _SHARED_ODDS / max(self.shared.shape[1], 1))]
 
     def unfold(self, coefficients: np.ndarray) -> np.ndarray:
-        """From the coefficients of `blocks` to those of `x`."""
+        """From the coefficients of `blocks` or `candidates` to those of `x`."""
         own = np.zeros(self.x.shape[1])
         own[: len(coefficients)] = coefficients[: len(own)]
         own[: self.width] += self.shared @ coefficients[len(own) :]
@@ -102,23 +111,30 @@ def _fit_pattern(columns: list[_Columns], cohort: Cohort, held_out: np.ndarray) 
     if not cohort.event[usable].any():
         return kernels
     time, event = cohort.time[usable], cohort.event[usable]
-    by_basis = [each.blocks() for each in columns]
-    blocks, priors = zip(*((x[usable], prior) for own in by_basis for x, prior in own if x.size), strict=True)
-    variance = np.repeat(block_variances(blocks, time, event, np.array(priors)), [x.shape[1] for x in blocks])
-    dense, dense_widths = np.hstack(blocks), [sum(x.shape[1] for x, _ in own) for own in by_basis]
-    sparse, sparse_widths = np.hstack([each.x[usable] for each in columns]), list(map(len, kernels))
-    clinical = np.repeat([each.clinical for each in columns], dense_widths)
-    odds = np.repeat([each.odds for each in columns], sparse_widths)
+    dense = _Layout([each.blocks() for each in columns], usable)
+    sparse = _Layout([each.candidates() for each in columns], usable)
+    variance = np.repeat(block_variances(dense.blocks, time, event, dense.priors), dense.sizes)
+    odds = np.repeat(sparse.priors, sparse.sizes)
+    clinical = np.repeat([each.clinical for each in columns], dense.widths)
     for member, rows in enumerate(~held_out[usable].T):
-        x, outcomes = dense[rows], (time[rows], event[rows])
+        x, outcomes = dense.x[rows], (time[rows], event[rows])
         many = cox_mode(x, *outcomes, variance)
-        few, given = single_effects(sparse[rows], odds, x[:, clinical], variance[clinical], *outcomes)
-        pieces = zip(columns, kernels, _split(many, dense_widths), _split(few, sparse_widths), strict=True)
-        for each, kernel, of_dense, of_sparse in pieces:
-            kernel[:, member, 0] = each.unfold(of_dense)
-            kernel[:, member, 1] = of_sparse + (each.unfold(given) if each.clinical else 0)
+        few, given = single_effects(sparse.x[rows], odds, x[:, clinical], variance[clinical], *outcomes)
+        for each, kernel, *own in zip(columns, kernels, dense.split(many), sparse.split(few), strict=True):
+            kernel[:, member] = np.column_stack([each.unfold(coefficients) for coefficients in own])
+            kernel[:, member, 1] += each.unfold(given) if each.clinical else 0
     return kernels
 
 
-def _split(values: np.ndarray, widths: list[int]) -> list[np.ndarray]:
-    return np.split(values, np.cumsum(widths)[:-1])
+class _Layout:
+    """Several bases' blocks, side by side."""
+
+    def __init__(self, by_basis: list[list[tuple[np.ndarray, float]]], rows: np.ndarray) -> None:
+        blocks, priors = zip(*(block for own in by_basis for block in own if block[0].size), strict=True)
+        self.x, self.priors = np.hstack(blocks)[rows], np.array(priors)
+        self.sizes = [block.shape[1] for block in blocks]
+        self.blocks = np.split(self.x, np.cumsum(self.sizes)[:-1], axis=1)
+        self.widths = [sum(block.shape[1] for block, _ in own) for own in by_basis]
+
+    def split(self, coefficients: np.ndarray) -> list[np.ndarray]:
+        return np.split(coefficients, np.cumsum(self.widths)[:-1])

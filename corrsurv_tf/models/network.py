@@ -14,8 +14,6 @@ from corrsurv_tf.layers.members import MemberDense, MemberLayer
 from corrsurv_tf.layers.output import MaskAbsent
 from corrsurv_tf.models.branches import UNITS, Branch, TableBranch
 
-_FIRST_RISKS = 0.1  # training starts close to the model in which everyone has the same risk
-
 
 @dataclasses.dataclass(frozen=True)
 class Architecture:
@@ -111,4 +109,5 @@ def _fuse(architecture: Architecture, mask: MaskAbsent) -> keras.Model:
     if views > 1 and architecture.products:
         factors = [MemberDense(UNITS, members, relu=False)(view) for view in masked]
         shared = ops.concatenate([shared, *(a * b for a, b in itertools.combinations(factors, 2))], axis=-1)
-    return keras.Model([pooled, present], MemberDense(1, members, relu=False, gain=_FIRST_RISKS)(shared))
+    # Training starts from the model in which everyone has the same risk.
+    return keras.Model([pooled, present], MemberDense(1, members, relu=False, gain=0.0)(shared))

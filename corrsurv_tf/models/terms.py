@@ -17,7 +17,10 @@ _HINGE_GAIN = 2.4  # gives the hinge of a standard normal a variance of 1
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Basis:
-    """The columns that are made from one scaled view, or from two."""
+    """The columns that are made from one scaled view, or from two.
+
+    One view gives its features, their high and low tails, and how far the patient is from typical in all.
+    """
 
     views: tuple[str, ...]
     pairs: np.ndarray | None = None
@@ -30,7 +33,9 @@ class Basis:
             )
             return a * b
         x = scaled[self.views[0]]
-        return ops.concatenate([x, *(_HINGE_GAIN * ops.relu(side - _BEND) for side in (x, -x))], axis=1)
+        tails = [_HINGE_GAIN * ops.relu(side - _BEND) for side in (x, -x)]
+        atypical = ops.log(ops.mean(ops.square(x), axis=1, keepdims=True) + 0.1)
+        return ops.concatenate([x, *tails, atypical], axis=1)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
