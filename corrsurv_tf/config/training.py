@@ -28,7 +28,7 @@ class TrainingSettings(Section):
     batch: pydantic.conint(ge=2) | Literal["all"] | None = None  # type: ignore[valid-type]
     """The patients in a step, and so in its risk sets. By default all on tables, and 32 on patches."""
     chunk: pydantic.PositiveInt | None = None
-    """The patches in a device's memory at once. It changes no result. By default it suits their size."""
+    """The most patches in a device's memory at once. It changes no result. By default it suits their size."""
     patches: pydantic.PositiveInt | None = None
     """The patches drawn for a patient in a step. By default 4, or 64 embeddings. Scoring uses all."""
     learning_rate: pydantic.PositiveFloat | None = None

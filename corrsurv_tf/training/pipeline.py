@@ -86,6 +86,9 @@ class Pipeline:
     def __init__(self, inputs: Inputs, plan: Plan, chunk: int | None, replicas: int) -> None:
         self.inputs, self.plan, self.replicas = inputs, plan, replicas
         self.chunk = {name: chunk or source.chunk for name, source in inputs.bags.items()}
+        if not tf.config.list_physical_devices("GPU"):
+            # On much larger chunks, oneDNN falls back on a convolution that is a hundred times slower.
+            self.chunk = {name: min(self.chunk[name], source.chunk) for name, source in inputs.bags.items()}
 
     def feed(self, replica: int, first_step: int) -> Feed:
         if self.plan.steps_per_epoch == 1:  # the same patients at every step

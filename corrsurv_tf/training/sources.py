@@ -8,7 +8,7 @@ from corrsurv_tf.errors import InputError
 from corrsurv_tf.layers.bags import decode_patch
 from corrsurv_tf.layers.stain import jitter_stain
 
-_CHUNK_PIXELS = 2**22  # four patches of 1024 pixels: a few hundred MB with the CNN's activations
+_CHUNK_PIXELS = 2**23  # eight patches of 1024 pixels: under 1 GB with the CNN's activations
 _CHUNK_NUMBERS = 2**22
 _NUMBERS_KEPT = 2**26  # fewer embeddings than this, 256 MB, are read once and kept
 
