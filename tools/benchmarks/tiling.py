@@ -15,7 +15,7 @@ from corrsurv_tf.outputs import replacing
 from tools.benchmarks.harness import PEERS, Row, peer_python, process, shared_data, verb
 
 SIDE, TILE, MOSAIC, SLIDE_MPP = 30_720, 256, 4096, 0.25
-SIZE, WORKERS = 1024, 2
+SIZE, WORKERS, PYRAMID = 1024, 2, (1, 4, 16)
 HISTOLAB = ("histolab==0.7.0", "openslide-bin")
 SCRIPTS = Path(__file__).parent / "peers"
 
@@ -65,7 +65,7 @@ def peer(python: Path | str, script: str, *arguments: object) -> tuple[float, in
 
 
 def run() -> Iterator[Row]:
-    pyramid = slide((1, 4, 16))
+    pyramid = slide(PYRAMID)
     for mpp, patches in ((SLIDE_MPP, 400), (2 * SLIDE_MPP, 200)):
         seconds, megabytes = ours(pyramid, mpp, patches)
         extent = round(SIZE * mpp / SLIDE_MPP)
