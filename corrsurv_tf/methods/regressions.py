@@ -117,6 +117,8 @@ def _fit_pattern(columns: list[_Columns], cohort: Cohort, held_out: np.ndarray) 
     odds = np.repeat(sparse.priors, sparse.sizes)
     clinical = np.repeat([each.clinical for each in columns], dense.widths)
     for member, rows in enumerate(~held_out[usable].T):
+        if not event[rows].any():  # a rare view's only events are held out
+            continue
         x, outcomes = dense.x[rows], (time[rows], event[rows])
         many = cox_mode(x, *outcomes, variance)
         few, given = single_effects(sparse.x[rows], odds, x[:, clinical], variance[clinical], *outcomes)

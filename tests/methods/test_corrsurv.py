@@ -77,6 +77,11 @@ def test_it_trains_when_no_patient_has_both_views(cohort):
     assert score(method().fit(apart.take(TRAINING)), apart) > 0.68
 
 
+def test_a_view_that_one_training_patient_has_spoils_no_risk(cohort, image_alone):
+    rare = hidden(cohort, "genes", np.delete(TRAINING, cohort.event.argmax()))
+    assert score(method().fit(rare.take(TRAINING)), rare) > image_alone - 0.01
+
+
 @pytest.mark.parametrize("spread", [False, True], ids=["in two features", "in two hidden factors"])
 def test_it_finds_an_interaction_that_no_additive_model_can(spread):
     random = np.random.default_rng(0)
