@@ -1,6 +1,7 @@
 """Noticing new patients who lie far outside the training data, as with unlogged counts or another scanner."""
 
 import warnings
+from pathlib import Path
 
 import numpy as np
 from PIL import Image
@@ -8,7 +9,7 @@ from PIL import Image
 from corrsurv_tf.cohort.cohort import Cohort
 from corrsurv_tf.cohort.contract import Contract, ViewContract
 from corrsurv_tf.cohort.views import EmbeddingView, PatchView, TableView, View
-from corrsurv_tf.errors import examples
+from corrsurv_tf.errors import InputError, examples
 
 FEWEST = 10
 """Fewer patients than this describe no cohort, and a summary of them could give one away."""
@@ -105,16 +106,24 @@ def _measure(view: View) -> np.ndarray:
     if isinstance(view, EmbeddingView):
         means = [view.read(row, _few(count, 32)).mean(axis=0) for row, count in enumerate(view.counts)]
         return np.array(means, np.float32).reshape(-1, view.width)
-    return np.array([_mean_colour(view, row) for row in range(len(view.paths))], np.float32).reshape(-1, 3)
+    return np.array([_patient_colour(view, row) for row in range(len(view.paths))], np.float32).reshape(-1, 3)
 
 
-def _mean_colour(view: PatchView, patient: int) -> np.ndarray:
-    colours = []
-    for patch in _few(view.counts[patient], 2):
-        with Image.open(view.paths[patient][patch]) as image:
+def _patient_colour(view: PatchView, patient: int) -> np.ndarray:
+    paths = view.paths[patient]
+    return np.mean([mean_colour(paths[patch]) for patch in _few(len(paths), 2)], axis=0)
+
+
+def mean_colour(patch: Path) -> np.ndarray:
+    """Reads the whole file, and names it if it is damaged."""
+    try:
+        with Image.open(patch) as image:
             image.draft("RGB", (1, 1))  # a JPEG then decodes at an eighth of its size
-            colours.append(np.mean(np.asarray(image.convert("RGB")), axis=(0, 1)))
-    return np.mean(colours, axis=0)
+            return np.mean(np.asarray(image.convert("RGB")), axis=(0, 1))
+    except (OSError, SyntaxError):  # Pillow raises the latter for a broken PNG
+        raise InputError(
+            f"{patch}: this patch is missing or damaged. Make it again, or take it out of the patch table."
+        ) from None
 
 
 def _few(count: int, most: int) -> np.ndarray:

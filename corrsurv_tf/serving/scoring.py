@@ -1,6 +1,7 @@
 """Scoring a cohort with an exported model, whether it is on this machine or behind a URL."""
 
 import dataclasses
+import itertools
 from collections.abc import Callable
 from pathlib import Path
 
@@ -8,10 +9,12 @@ import numpy as np
 
 from corrsurv_tf.cohort.cohort import Cohort
 from corrsurv_tf.cohort.contract import Contract
+from corrsurv_tf.cohort.views import PatchView
 from corrsurv_tf.errors import InputError, examples
 from corrsurv_tf.progress import progress
 from corrsurv_tf.serving.batches import Tensors, batch_rows, tensors
 from corrsurv_tf.serving.client import RemoteModel
+from corrsurv_tf.serving.drift import mean_colour
 from corrsurv_tf.serving.folders import model_versions
 from corrsurv_tf.serving.rest import RequestError
 from corrsurv_tf.serving.saved_model import SavedModel
@@ -34,11 +37,20 @@ class Scorer:
                 try:
                     answers.append(self.run(tensors(cohort.take(rows))))
                 except RequestError as error:
+                    _name_damaged_patch(cohort.take(rows))
                     raise InputError(
                         f"Could not score {examples(cohort.patients[rows])}.\n{error}"
                     ) from error
                 bar.update(len(rows))
         return {name: np.concatenate([answer[name] for answer in answers]) for name in answers[0]}
+
+
+def _name_damaged_patch(cohort: Cohort) -> None:
+    """A model refuses a whole batch, and does not know the files."""
+    for view in cohort.views.values():
+        if isinstance(view, PatchView):
+            for patch in itertools.chain.from_iterable(view.paths):
+                mean_colour(patch)
 
 
 def open_model(path_or_url: str | Path, timeout: float = TIMEOUT) -> Scorer:

@@ -94,6 +94,17 @@ def test_another_result_is_replaced_only_on_request(models, served, tmp_path, ca
     assert list(tmp_path.iterdir()) == [output]
 
 
+def test_a_truncated_patch_is_named(served, new_files, tmp_path, capsys):
+    study = new_files("patch")
+    patch = study.with_name("Case-7004-0.jpg")
+    patch.write_bytes(patch.read_bytes()[:-600])
+    assert (
+        main(["predict", f"--model={served('patch')}", f"--config={study}", f"--output={tmp_path}/a.csv"])
+        == 1
+    )
+    assert f"{patch}: this patch is missing or damaged" in capsys.readouterr().err
+
+
 def test_a_folder_is_no_output(models, tmp_path, capsys):
     model = models("ridge")
     assert main(["predict", f"--model={model.run}", f"--config={model.study}", f"--output={tmp_path}"]) == 1
