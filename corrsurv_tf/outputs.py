@@ -21,7 +21,10 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 RUN_FILE = "run.json"
+SETTINGS_FILE = "config.yaml"
 TRAINED_ON = "trained_on.csv"
+PARTIAL = ".partial-"
+"""Starts the name of whatever is still being written."""
 _FORMULA = re.compile(r"'*[=+\-@\t\r](?![\d.]*$)")
 
 
@@ -29,15 +32,26 @@ _FORMULA = re.compile(r"'*[=+\-@\t\r](?![\d.]*$)")
 def replacing(path: Path) -> Iterator[Path]:
     """Yields a scratch path beside `path`, which takes its place only if the block finishes."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".partial-{uuid.uuid4().hex[:8]}-{path.name}")
+    scratch = path.with_name(f"{PARTIAL}{uuid.uuid4().hex[:8]}-{path.name}")
     try:
         yield scratch
         scratch.replace(path)
     except OSError as error:
-        reason = os.strerror(error.errno) if error.errno else error
-        raise InputError(f"{path}: could not be written ({reason}). Earlier results are whole.") from error
+        raise unwritten(path, error) from error
     finally:
         _remove(scratch)
+
+
+def unwritten(path: Path, cause: OSError | str) -> InputError:
+    reason = os.strerror(cause.errno) if isinstance(cause, OSError) and cause.errno else cause
+    return InputError(f"{path}: could not be written ({reason}). Earlier results are whole.")
+
+
+def remove_partial(folder: Path, results: Sequence[str]) -> None:
+    """Removes what a killed run left half written. Only for a run that has `folder` to itself."""
+    for name in results:
+        for scratch in [*folder.glob(f"{PARTIAL}*-{name}"), *folder.glob(f"{name}/**/{PARTIAL}*")]:
+            _remove(scratch)
 
 
 def write_text(path: Path, text: str) -> None:
@@ -51,22 +65,26 @@ def write_json(path: Path, content: Any) -> None:
 
 def write_csv(path: Path, table: "pd.DataFrame") -> None:
     """Writes `table` without its index. Text that a spreadsheet would run gets a leading apostrophe."""
-    safe = table.rename(columns=as_text)
-    for column in safe.select_dtypes(["object", "string", "category"]):
-        safe[column] = safe[column].map(as_text)
     with replacing(path) as scratch:
-        safe.to_csv(scratch, index=False)
+        _as_text_cells(table).to_csv(scratch, index=False)
 
 
 def claim_csv(path: Path, table: "pd.DataFrame", overwrite: bool) -> None:
     """`write_csv` for a job whose whole result is one file: it replaces another only with `overwrite`."""
     with replacing(path) as scratch:
-        write_csv(scratch, table)
+        _as_text_cells(table).to_csv(scratch, index=False)
         occupied = not overwrite and path.exists() and path.stat().st_size
         if occupied and not filecmp.cmp(scratch, path, shallow=False):
             raise InputError(
                 f"{path}: holds something else.\nChoose another file, or replace it with --overwrite."
             )
+
+
+def _as_text_cells(table: "pd.DataFrame") -> "pd.DataFrame":
+    safe = table.rename(columns=as_text)
+    for column in safe.select_dtypes(["object", "string", "category"]):
+        safe[column] = safe[column].map(as_text)
+    return safe
 
 
 def as_text(cell: Any) -> Any:
@@ -111,23 +129,29 @@ def claim(folder: Path, run: dict[str, str], results: Sequence[str], overwrite: 
         names = {Path(name).name for name in [*results, *earlier.get("results", [])]} - {"", ".."}
         found = sorted(name for name in names if (folder / name).exists())
         changed = [key for key in run if earlier.get("run", {}).get(key) != run[key]]
-        if overwrite:
-            for name in found:
-                _remove(folder / name)
-        elif found and changed:
+        # Settings alone are what a run that failed at once leaves, and are nothing to lose.
+        fruitless = earlier and found == [SETTINGS_FILE]
+        if found and changed and not (overwrite or fruitless):
             why = f"what differs: {examples(changed)}" if earlier else f"it has {examples(found)}"
             raise InputError(
                 f"{folder}: holds the results of another run ({why}).\n"
                 "Choose another output folder, or replace them with --overwrite."
             )
-        write_json(folder / RUN_FILE, {"format_version": FORMAT_VERSION, "run": run, "results": results})
+        # An overwrite that was cut short has replaced the other run already, so the same command resumes it.
+        if changed or (overwrite and not earlier.get("overwriting")):
+            for name in found:
+                _remove(folder / name)
+        record = {"format_version": FORMAT_VERSION, "run": run, "results": results}
+        write_json(folder / RUN_FILE, record | {"overwriting": True} if overwrite else record)
         yield
+        if overwrite:
+            write_json(folder / RUN_FILE, record)
 
 
 def _earlier_run(path: Path) -> dict[str, Any]:
     try:
-        return json.loads(path.read_text(encoding="utf-8"))
-    except (FileNotFoundError, ValueError):
+        return dict(json.loads(path.read_text(encoding="utf-8")))
+    except (FileNotFoundError, ValueError, TypeError):
         return {}
 
 

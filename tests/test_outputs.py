@@ -43,3 +43,25 @@ def test_a_folder_resumes_its_own_run_and_refuses_another(tmp_path):
     assert (tmp_path / "notes.txt").exists()
     with outputs.claim(tmp_path, {"data": "b"}, [], False), pytest.raises(InputError, match="another run is"):
         run("b")
+
+
+def test_an_overwrite_that_was_cut_short_resumes_and_a_finished_one_starts_afresh(tmp_path):
+    def overwriting():
+        return outputs.claim(tmp_path, {"data": "a"}, ["result"], overwrite=True)
+
+    with pytest.raises(KeyboardInterrupt), overwriting():
+        (tmp_path / "result").touch()
+        raise KeyboardInterrupt
+    with overwriting():
+        assert (tmp_path / "result").exists()
+    with overwriting():
+        assert not (tmp_path / "result").exists()
+
+
+def test_a_run_that_left_only_its_settings_can_be_corrected_but_a_users_own_file_is_kept(tmp_path):
+    for data in "ab":
+        with outputs.claim(tmp_path, {"data": data}, ["config.yaml", "result"], False):
+            (tmp_path / "config.yaml").touch()
+    (tmp_path / "run.json").write_text("[1, 2]")
+    with pytest.raises(InputError, match=r"it has config\.yaml"):
+        outputs.claim(tmp_path, {"data": "b"}, ["config.yaml"], False).__enter__()

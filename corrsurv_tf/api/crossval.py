@@ -7,16 +7,18 @@ from corrsurv_tf import outputs, prepare
 from corrsurv_tf.config.loading import study_yaml
 from corrsurv_tf.config.study import Study
 from corrsurv_tf.config.views import COVARIATES
-from corrsurv_tf.evaluation.crossval import cross_validate, identity
+from corrsurv_tf.evaluation.columns import levels
+from corrsurv_tf.evaluation.crossval import cross_validate
 from corrsurv_tf.evaluation.fitting import FOLDERS
 from corrsurv_tf.evaluation.results import CLINICAL, CrossValidation, is_clinical
+from corrsurv_tf.evaluation.runs import claim_for_study
 from corrsurv_tf.methods.registry import DEFAULT, PAPER, choose
 from corrsurv_tf.reporting import report, tables
 
 DEFAULT_METHODS = (DEFAULT, "ridge_cox")
 _RESULTS = (
     *FOLDERS,
-    *("config.yaml", "folds.csv", "predictions.csv", "scores.csv", "within.csv"),
+    *(outputs.SETTINGS_FILE, "folds.csv", "predictions.csv", "scores.csv", "within.csv"),
     *("summary.csv", "summary.md", "summary.tex", *report.FILES),
 )
 
@@ -36,19 +38,18 @@ def crossval(
     reference = "deepcorrsurv" if labels[0].lower() == PAPER else None
     if output is None:
         return cross_validate(data, study, choices, reference=reference)
-    run = {
-        "command": "crossval",
-        "methods": ",".join(each.label for each in choices),
-        **identity(data, study),
-    }
-    with outputs.claim(output, run, _RESULTS, overwrite):
+    run = {"command": "crossval", "methods": ",".join(each.label for each in choices)}
+    if group := study.evaluation.group:
+        # Other groups make other folds, whose test patients the saved checkpoints were trained on.
+        run["groups"] = outputs.digest(levels(data, group, "group").tolist())
+    with claim_for_study(output, study, data, _RESULTS, overwrite, **run):
         result = cross_validate(data, study, choices, output, reference)
         _write(result, output)
     return result
 
 
 def _write(result: CrossValidation, output: Path) -> None:
-    outputs.write_text(output / "config.yaml", study_yaml(result.study))
+    outputs.write_text(output / outputs.SETTINGS_FILE, study_yaml(result.study))
     outputs.write_csv(output / "folds.csv", result.fold_table.reset_index())
     outputs.write_csv(output / "predictions.csv", result.predictions)
     outputs.write_csv(output / "scores.csv", result.scores)

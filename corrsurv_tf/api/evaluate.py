@@ -13,12 +13,14 @@ from corrsurv_tf.cohort.outcomes import read_outcomes
 from corrsurv_tf.cohort.summary import summary
 from corrsurv_tf.config.study import Study
 from corrsurv_tf.errors import InputError, examples
-from corrsurv_tf.evaluation.crossval import identity
 from corrsurv_tf.evaluation.external import Validation, check_same_outcome, validate
 from corrsurv_tf.evaluation.fitting import plain
+from corrsurv_tf.evaluation.runs import claim_for_study
 from corrsurv_tf.progress import log
 from corrsurv_tf.reporting import report
 from corrsurv_tf.serving.drift import far_outside
+from corrsurv_tf.serving.folders import RUN_BASE
+from corrsurv_tf.serving.runs import refuse_run_folder
 from corrsurv_tf.serving.scoring import Scorer, open_model
 
 _RESULTS = ("metrics.json", "predictions.csv", "within.csv", *report.FILES)
@@ -30,6 +32,7 @@ def evaluate(
     """Scores the study's patients with `model`: a run folder, a SavedModel or a served model's URL."""
     if study.clinical is None:
         raise InputError("evaluate needs outcomes. Add to the study file: clinical: {path: clinical.csv}")
+    refuse_run_folder(output, "evaluate")
     scorer = open_model(model)
     # Before the views are read, because tiling their slides can take hours.
     check_same_outcome(read_outcomes(read_clinical(study.clinical)), scorer.contract, study.clinical.path)
@@ -38,12 +41,8 @@ def evaluate(
     _check_unseen(data.cohort.patients, model)
     if output is None:
         return _measure(scorer, data, study)
-    run = {
-        "command": "evaluate",
-        "model": outputs.digest(scorer.contract.model_dump()),
-        **identity(data, study),
-    }
-    with outputs.claim(output, run, _RESULTS, overwrite):
+    checksum = outputs.digest(scorer.contract.model_dump())
+    with claim_for_study(output, study, data, _RESULTS, overwrite, command="evaluate", model=checksum):
         result = _measure(scorer, data, study)
         _write(result, output)
     return result
@@ -61,7 +60,7 @@ def _measure(scorer: Scorer, data: StudyData, study: Study) -> Validation:
 def _check_unseen(patients: np.ndarray, model: str | Path) -> None:
     """Looks for the run folder at `model`, or above it where that is `saved_model` or one of its versions."""
     path = Path(model).expanduser().resolve()
-    folders = [path, *(each.parent for each in (path, path.parent) if each.name == "saved_model")]
+    folders = [path, *(each.parent for each in (path, path.parent) if each.name == RUN_BASE)]
     listed = next(
         (each / outputs.TRAINED_ON for each in folders if (each / outputs.TRAINED_ON).is_file()), None
     )

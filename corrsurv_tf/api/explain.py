@@ -13,11 +13,11 @@ from corrsurv_tf.cohort.files import read_table
 from corrsurv_tf.cohort.views import PatchView
 from corrsurv_tf.config.study import Study
 from corrsurv_tf.errors import InputError
-from corrsurv_tf.evaluation.crossval import identity
+from corrsurv_tf.evaluation.runs import claim_for_study
 from corrsurv_tf.features.pretrained import embed
 from corrsurv_tf.progress import log
 from corrsurv_tf.serving.drift import far_outside
-from corrsurv_tf.serving.runs import MODEL_FILE, open_run
+from corrsurv_tf.serving.runs import open_run, refuse_run_folder
 from corrsurv_tf.slides.records import SLIDE_TABLE
 
 if TYPE_CHECKING:
@@ -39,8 +39,7 @@ _RESULTS = (*(f"{name}.csv" for name in _TABLES), PAGE, "figures", "heatmaps")
 
 def explain(run: Path, study: Study, output: Path | None = None, overwrite: bool = False) -> "Explanation":
     """Explains everyone in the study's views, with the model in `train`'s folder `run`."""
-    if output and (output / MODEL_FILE).exists():
-        raise InputError(f"{output}: holds a model. Choose another output, such as {output / 'explain'}.")
+    refuse_run_folder(output, "explain")
     model, contract = open_run(run)
     from corrsurv_tf.explaining.explanation import explain_cohort
 
@@ -57,8 +56,8 @@ def explain(run: Path, study: Study, output: Path | None = None, overwrite: bool
 
     if output is None:
         return compute()
-    job = {"command": "explain", "model": outputs.digest(contract.model_dump()), **identity(data, study)}
-    with outputs.claim(output, job, _RESULTS, overwrite):
+    checksum = outputs.digest(contract.model_dump())
+    with claim_for_study(output, study, data, _RESULTS, overwrite, command="explain", model=checksum):
         result = compute()
         _write(result, study, output)
     return result

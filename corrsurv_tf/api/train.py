@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 
 from corrsurv_tf import outputs, prepare
-from corrsurv_tf.cohort.cohort import StudyData
+from corrsurv_tf.cohort.cohort import Cohort, StudyData
 from corrsurv_tf.cohort.contract import Contract
 from corrsurv_tf.config.loading import study_yaml
 from corrsurv_tf.config.study import Study
 from corrsurv_tf.errors import InputError
-from corrsurv_tf.evaluation.crossval import identity
 from corrsurv_tf.evaluation.fitting import plain
 from corrsurv_tf.evaluation.results import CrossValidation
+from corrsurv_tf.evaluation.runs import claim_for_study
 from corrsurv_tf.evaluation.timeline import round_horizons
 from corrsurv_tf.methods.interface import Exportable, Folders
 from corrsurv_tf.methods.registry import DEFAULT, METHODS, PAPER, Choice
@@ -26,9 +26,11 @@ from corrsurv_tf.reporting import report
 from corrsurv_tf.runtime import start_tensorflow
 from corrsurv_tf.serving.contracts import CONTRACT_FILE, make_contract
 from corrsurv_tf.serving.export import export_model
+from corrsurv_tf.serving.folders import RUN_BASE
+from corrsurv_tf.serving.runs import MODEL_FILE
 
 _RESULTS = (
-    *("config.yaml", "checkpoints", "tensorboard", "model.keras", "saved_model"),
+    *(outputs.SETTINGS_FILE, "checkpoints", "tensorboard", MODEL_FILE, RUN_BASE),
     *(CONTRACT_FILE, outputs.TRAINED_ON, "metrics.json", *report.FILES),
 )
 
@@ -37,8 +39,13 @@ _RESULTS = (
 class Trained:
     study: Study
     data: StudyData
+    cohort: Cohort
+    """The patients whom it learned from."""
     fitted: Exportable
     contract: Contract
+
+    def __repr__(self) -> str:
+        return f"<{self.contract.method}, trained on {len(self.cohort)} patients>"
 
 
 def train(
@@ -91,13 +98,17 @@ def _prepared(study: Study, method: str) -> tuple[StudyData, Choice]:
 
     strategy_for(study.training.replicas)  # devices cannot change once a frozen encoder has run
     data, (choice,) = prepare.load(study, [method])
+    try:
+        check_follow_up(data.cohort.time[data.cohort.has_outcome], np.array(study.horizons or ()))
+    except InputError as error:
+        raise InputError(f"horizons: {error}") from None
     return data, choice
 
 
 @contextlib.contextmanager
 def _run_folder(output: Path, study: Study, data: StudyData, overwrite: bool, **run: str) -> Iterator[None]:
-    with outputs.claim(output, {"command": "train", **run, **identity(data, study)}, _RESULTS, overwrite):
-        outputs.write_text(output / "config.yaml", study_yaml(study))
+    with claim_for_study(output, study, data, _RESULTS, overwrite, command="train", **run):
+        outputs.write_text(output / outputs.SETTINGS_FILE, study_yaml(study))
         yield
 
 
@@ -110,28 +121,26 @@ def check_trainable(method: str) -> None:
 
 def fit(study: Study, data: StudyData, choice: Choice, folders: Folders = Folders()) -> Trained:
     cohort = data.cohort.with_views(choice.views)
-    time = cohort.time[cohort.has_outcome]
-    horizons = tuple(sorted(set(study.horizons or round_horizons(time))))
-    if study.horizons:
-        check_follow_up(time, np.array(horizons))
-    fitted = choice.build(study).fit(cohort, folders)
+    horizons = (
+        sorted(set(study.horizons)) if study.horizons else round_horizons(cohort.time[cohort.has_outcome])
+    )
+    method = choice.build(study)
+    fitted = method.fit(cohort, folders)
     assert isinstance(fitted, Exportable)
     contract = make_contract(study, cohort, choice.label, choice.views, fitted.baseline, horizons)
-    return Trained(study, data, fitted, contract)
+    return Trained(study, data, cohort.take(method.trains_on(cohort)), fitted, contract)
 
 
 def write_run(trained: Trained, output: Path, accuracy: CrossValidation | None = None) -> None:
     study, contract, details = trained.study, trained.contract, plain(dict(trained.fitted.details))
-    cohort = trained.data.cohort.with_views(contract.views)
-    cohort = cohort.take(cohort.has_a_view)
+    cohort = trained.cohort
     log.info("Saving the model.")
     model = trained.fitted.keras_model(contract.horizons)
     outputs.write_csv(output / outputs.TRAINED_ON, pd.DataFrame({"patient_id": cohort.patients}))
     outputs.write_text(output / CONTRACT_FILE, contract.model_dump_json(indent=2))
-    with outputs.replacing(output / "model.keras") as scratch:
+    with outputs.replacing(output / MODEL_FILE) as scratch:
         model.save(scratch)
-    if not (output / "saved_model" / "1").exists():
-        export_model(model, contract, output / "saved_model")
+    export_model(model, contract, output / RUN_BASE, version=1)
     metrics = {
         "method": contract.method,
         "simulated": study.simulated,
@@ -141,4 +150,4 @@ def write_run(trained: Trained, output: Path, accuracy: CrossValidation | None =
         **details,
     }
     outputs.write_json(output / "metrics.json", metrics)
-    report.write_train_report(output, study, trained.data, contract.method, details, contract, accuracy)
+    report.write_train_report(output, study, trained.data, len(cohort), details, contract, accuracy)

@@ -12,6 +12,7 @@ from corrsurv_tf.evaluation.columns import columns_within
 from corrsurv_tf.evaluation.fitting import Failure, Fitter, Job
 from corrsurv_tf.evaluation.folds import Fold, fold_table, split
 from corrsurv_tf.evaluation.results import CrossValidation, MethodResult
+from corrsurv_tf.evaluation.runs import identity
 from corrsurv_tf.evaluation.scheduling import run_jobs
 from corrsurv_tf.evaluation.scores import Predictions
 from corrsurv_tf.evaluation.timeline import Timeline, make_timeline, round_horizons
@@ -64,16 +65,6 @@ def cross_validate(
     return CrossValidation(
         data, study, table, folds, timeline, results, reference or choices[0].label, columns
     )
-
-
-def identity(data: StudyData, study: Study) -> dict[str, str]:
-    """Checksums of what decides the fitted folds. How they are run and reported is no part of it."""
-    presentation = {"evaluation": {"within", "bootstraps", "workers", "report"}}
-    settings = study.model_dump(mode="json", exclude=presentation)
-    return {
-        "data": outputs.digest(dict(data.checksums), data.cohort.patients.tolist()),
-        "settings": outputs.digest(settings, list(study.views)),
-    }
 
 
 def _timeline(data: StudyData, study: Study, folds: list[Fold]) -> Timeline:

@@ -40,10 +40,15 @@ def make_timeline(time: np.ndarray, horizons: Sequence[float], limit: float) -> 
             kept.append(float(horizon))
         except InputError as error:
             log.warning(f"{error} That horizon is left out.")
-    two_digits = decimal.Context(prec=2, rounding=decimal.ROUND_DOWN)
-    end = float(two_digits.create_decimal(str(end or time.max() / 2 or 1)))
-    return Timeline(end, tuple(sorted(set(kept))))
+    return Timeline(_round_down(end or time.max() / 2 or 1, digits=2), tuple(sorted(set(kept))))
 
 
 def round_horizons(time: np.ndarray) -> tuple[float, ...]:
-    return tuple(float(f"{each:.1g}") for each in np.quantile(time, [0.25, 0.5, 0.75]) if each > 0)
+    """Up to three round times near the quartiles, increasing, and all before follow-up ends."""
+    nearest = {float(f"{each:.1g}") for each in np.quantile(time, [0.25, 0.5, 0.75]) if each > 0}
+    latest = _round_down(np.nextafter(time.max(), 0), digits=1)
+    return tuple(sorted({min(each, latest) for each in nearest}))
+
+
+def _round_down(value: float, digits: int) -> float:
+    return float(decimal.Context(prec=digits, rounding=decimal.ROUND_DOWN).create_decimal(str(value)))

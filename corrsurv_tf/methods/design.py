@@ -102,9 +102,12 @@ class LinearFit(TableFit):
 class TableMethod(Method):
     """A method that learns from the patients who have an outcome and at least one of its views."""
 
+    def trains_on(self, cohort: Cohort) -> np.ndarray:
+        return cohort.has_outcome & _present(cohort).any(axis=1)
+
     def fit(self, cohort: Cohort, folders: Folders = Folders()) -> Fitted:
         cohort = cohort.with_views(self.views)
-        cohort = cohort.take(cohort.has_outcome & _present(cohort).any(axis=1))
+        cohort = cohort.take(self.trains_on(cohort))
         if cohort.event.sum() < LEAST_EVENTS:
             raise InputError(
                 f"Too few events to fit a model: {cohort.event.sum()} among the {len(cohort)} training "

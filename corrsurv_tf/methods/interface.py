@@ -56,6 +56,10 @@ class Method(abc.ABC):
         self.study = study
         self.views = views
 
+    def trains_on(self, cohort: Cohort) -> np.ndarray:
+        """bool [patients]: whom `fit` learns from, in a `cohort` that has only this method's views."""
+        return cohort.has_a_view
+
     @abc.abstractmethod
     def fit(self, cohort: Cohort, folders: Folders = Folders()) -> Fitted:
         """Learns everything from `cohort`, whose patients may lack views, or an outcome."""

@@ -62,8 +62,8 @@ def check_follow_up(time: np.ndarray, times: np.ndarray) -> None:
     outside = times[~((times >= 0) & (times < last))]
     if len(outside):
         raise InputError(
-            f"Accuracy cannot be measured at time {examples(f'{each:g}' for each in outside)}, "
-            f"outside the follow-up. The usable range is from 0 to just under {last:g}."
+            f"Time {examples(f'{each:g}' for each in outside)} is outside the follow-up. "
+            f"The usable range is from 0 to just under {last:g}."
         )
 
 

@@ -59,14 +59,15 @@ def evaluate_page(result: Validation) -> Page:
 def train_page(
     study: Study,
     data: StudyData,
-    label: str,
+    patients: int,
     details: Mapping[str, Any],
     contract: Contract,
     result: CrossValidation | None,
 ) -> Page:
+    label = contract.method
     horizons = ", ".join(moment(horizon, contract.unit) for horizon in contract.horizons)
     methods = [
-        f"The saved model is {label}, fitted on {counted(len(data.cohort), 'patient')} with the inputs "
+        f"The saved model is {label}, fitted on {counted(patients, 'patient')} with the inputs "
         f"{', '.join(contract.views)}. It gives a risk, where higher means an earlier event; a group, by "
         f"the thirds of the training risks; and survival at {horizons}, from Breslow's baseline hazard.",
         *(provenance.crossval_methods(result) if result else []),

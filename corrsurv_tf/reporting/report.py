@@ -32,14 +32,14 @@ def write_train_report(
     folder: Path,
     study: Study,
     data: StudyData,
-    method_label: str,
+    patients: int,
     details: Mapping[str, Any],
     contract: Contract,
     cross_validation: CrossValidation | None = None,
 ) -> None:
-    """Without `cross_validation`, the report says that accuracy is not estimated, and gives the command."""
+    """For a model fitted on `patients`. Without `cross_validation`, accuracy is not estimated."""
     if study.evaluation.report:
         from corrsurv_tf.reporting.pages import train_page
 
-        page = train_page(study, data, method_label, details, contract, cross_validation)
+        page = train_page(study, data, patients, details, contract, cross_validation)
         page.write(*(folder / name for name in FILES))

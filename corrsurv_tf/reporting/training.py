@@ -40,7 +40,7 @@ def correlation_section(fits: Mapping[str, Sequence[Details]]) -> Section:
 
 
 def training_section(label: str, fits: Sequence[Details], simulated: bool) -> list[Section]:
-    """The curves of one method's fits and the shares of its parts, or nothing if it has neither."""
+    """The curves of one method's fits and the weights of its parts, or nothing if it has neither."""
     stages = [stage for details in fits for stage in details.get("stages", ())]
     items: list[Figure | Table] = []
     for number, name in enumerate(dict.fromkeys(stage.get("name", "training") for stage in stages), start=1):
@@ -57,6 +57,7 @@ def training_section(label: str, fits: Sequence[Details], simulated: bool) -> li
         )
     if weights := [details["weights"] for details in fits if details.get("weights")]:
         parts = dict.fromkeys(part for each in weights for part in each)
-        rows = [(part, f"{np.mean([each.get(part) or 0 for each in weights]):.0%}") for part in parts]
-        items.append(Table(f"The weight that {label} gave to each of its parts.", ("Part", "Share"), rows))
+        rows = [(part, f"{np.mean([each.get(part) or 0 for each in weights]):.2f}") for part in parts]
+        caption = f"The risk of {label} is the sum of its parts' scores, each times its weight."
+        items.append(Table(caption, ("Part", "Weight"), rows))
     return [Section("Training", paragraphs, items)] if items else []

@@ -1,13 +1,16 @@
 """Writing a Keras model as the next version of a SavedModel that TF Serving can run."""
 
+import contextlib
 import errno
 import logging
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from corrsurv_tf import outputs
 from corrsurv_tf.cohort.contract import Contract
 from corrsurv_tf.runtime import start_tensorflow
 from corrsurv_tf.serving.batches import Tensors, input_shape, synthetic_batch
@@ -23,25 +26,46 @@ WARM_UP_FILE = "tf_serving_warmup_requests"
 EXAMPLE_FILE = "example_request.json"
 
 
-def export_model(model: "keras.Model", contract: Contract, base: Path) -> Path:
-    """Adds a version under `base`, and returns its folder.
+def export_model(model: "keras.Model", contract: Contract, base: Path, version: int | None = None) -> Path:
+    """Adds the next version under `base`, or replaces the given `version`, and returns its folder.
 
     The version appears whole, and only once it has given the Keras model's answers on made-up patients.
     """
     start_tensorflow()
     base.mkdir(parents=True, exist_ok=True)
     batch = synthetic_batch(contract)
-    # Servers pass over a folder whose name is no number.
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=base) as scratch:
-        folder = Path(scratch) / "model"
-        _write_graph(model, contract, folder)
-        (folder / ASSETS).mkdir()
-        (folder / ASSETS / CONTRACT_FILE).write_text(contract.model_dump_json(indent=2), encoding="utf-8")
-        _write_warm_up(batch, folder / ASSETS / WARM_UP_FILE)
-        example = {name: tensor[1:2] for name, tensor in batch.items()}
-        (folder / ASSETS / EXAMPLE_FILE).write_bytes(write_request(example))
+    with contextlib.ExitStack() as stack:
+        with _naming_failures(base):
+            # Servers pass over a folder whose name is no number.
+            scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=outputs.PARTIAL, dir=base)))
+            folder = scratch / "model"
+            _write_graph(model, contract, folder)
+            _write_assets(contract, batch, folder / ASSETS)
         _check(model, SavedModel(folder), batch)
-        return _publish(folder, base)
+        if version is None:
+            return _publish(folder, base)
+        with contextlib.suppress(FileNotFoundError):
+            (base / str(version)).rename(scratch / "replaced")
+        return folder.rename(base / str(version))
+
+
+@contextlib.contextmanager
+def _naming_failures(base: Path) -> Iterator[None]:
+    import tensorflow as tf
+
+    try:
+        yield
+    except OSError as error:
+        raise outputs.unwritten(base, error) from error
+    except tf.errors.OpError as error:  # its message ends "FILE; REASON [Op:NAME]"
+        raise outputs.unwritten(base, error.message.rpartition("; ")[2].partition(" [Op")[0]) from error
+
+
+def _write_assets(contract: Contract, batch: Tensors, folder: Path) -> None:
+    folder.mkdir()
+    (folder / CONTRACT_FILE).write_text(contract.model_dump_json(indent=2), encoding="utf-8")
+    _write_warm_up(batch, folder / WARM_UP_FILE)
+    (folder / EXAMPLE_FILE).write_bytes(write_request({name: tensor[1:2] for name, tensor in batch.items()}))
 
 
 def _write_graph(model: "keras.Model", contract: Contract, folder: Path) -> None:

@@ -7,6 +7,7 @@ from corrsurv_tf.errors import InputError
 
 GRAPH_FILE = "saved_model.pb"
 ASSETS = "assets.extra"
+RUN_BASE = "saved_model"
 
 
 def versions(base: Path) -> dict[int, Path]:
@@ -19,8 +20,9 @@ def model_versions(path: Path) -> dict[int, Path]:
     """The versions, newest first, at a run folder, a base path or one SavedModel."""
     if (path / GRAPH_FILE).is_file():
         return {int(path.name) if path.name.isdecimal() else 1: path}
-    base = path / "saved_model" if (path / "saved_model").is_dir() else path
+    base = path / RUN_BASE if (path / RUN_BASE).is_dir() else path
     if base.is_dir() and (found := versions(base)):
         return found
-    cause = "there is no model here" if path.exists() else "there is no such folder"
+    absent = "this is a file, and not a folder" if path.exists() else "there is no such folder"
+    cause = "there is no model here" if path.is_dir() else absent
     raise InputError(f"{path}: {cause}.\nGive the output folder of `corrsurv train` or of `corrsurv export`.")

@@ -15,6 +15,12 @@ if TYPE_CHECKING:
 MODEL_FILE = "model.keras"
 
 
+def refuse_run_folder(output: Path | None, verb: str) -> None:
+    """For the verbs that read a model: with `--overwrite`, their results would take its place."""
+    if output and (output / MODEL_FILE).exists():
+        raise InputError(f"{output}: holds a model. Choose another output, such as {output / verb}.")
+
+
 def open_run(run: Path) -> tuple["keras.Model", Contract]:
     """Loads in safe mode. `run` is the folder, or the model's file in it."""
     folder = run.parent if run.suffix == ".keras" else run

@@ -68,6 +68,21 @@ def test_its_folds_file_can_be_given_to_another_run(study, tmp_path):
     pd.testing.assert_frame_equal(first, second)
 
 
+def test_other_groups_are_another_run_because_they_make_other_folds(study, tmp_path, capsys):
+    clinical, statuses = pd.read_csv(tmp_path / "clinical.csv"), []
+    for hospitals in (7, 9):
+        clinical.assign(hospital=clinical.index % hospitals).to_csv(tmp_path / "clinical.csv", index=False)
+        statuses.append(crossval(study, tmp_path / "out", "ridge_cox", "--set", "evaluation.group=hospital"))
+    assert statuses == [0, 1] and "what differs: groups" in capsys.readouterr().err
+
+
+def test_results_never_replace_a_file_that_the_study_reads(study, tmp_path, capsys):
+    own = pd.read_csv(tmp_path / "clinical.csv")[["patient_id"]].assign(split=np.arange(100) % 2 + 1)
+    own.to_csv(tmp_path / "folds.csv", index=False)
+    assert crossval(study, tmp_path, "ridge_cox", "--set", "folds=folds.csv", "--overwrite") == 1
+    assert "folds.csv: the study reads this" in capsys.readouterr().err
+
+
 def test_a_failed_method_gives_a_non_zero_status_and_the_rest_is_written(study, tmp_path, monkeypatch):
     monkeypatch.setitem(registry.METHODS, "broken", registry.Entry("absent:Absent"))
     assert crossval(study, tmp_path / "out", "broken,ridge_cox", "--set", "evaluation.workers=1") == 1

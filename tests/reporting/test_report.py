@@ -130,18 +130,17 @@ def test_in_a_browser(folder):
 
 def test_train_alone_claims_no_accuracy(tmp_path):
     data = study_data()
-    report.write_train_report(tmp_path, STUDY, data, "toy", {}, contract_of(data.cohort))
+    report.write_train_report(tmp_path, STUDY, data, 150, {}, contract_of(data.cohort))
     text = (tmp_path / "report.html").read_text()
-    assert (
-        "not estimated" in text and "corrsurv crossval --output FOLDER --config STUDY --methods toy" in text
-    )
+    assert "not estimated" in text
+    assert "corrsurv crossval --output FOLDER --config STUDY --methods ridge_cox" in text
     assert "C-index" not in text and "simulated" not in text.lower() and not figure_names(tmp_path)
 
 
 def test_train_shows_a_cross_validation_even_of_a_method_that_only_ranks(tmp_path):
     data = study_data()
     result = cross_validate(data, STUDY, [Toy(ranks_only=True)])
-    report.write_train_report(tmp_path, STUDY, data, "toy", {}, contract_of(data.cohort), result)
+    report.write_train_report(tmp_path, STUDY, data, 150, {}, contract_of(data.cohort), result)
     text = (tmp_path / "report.html").read_text()
     assert f"C-index {result.estimate('toy').value:.2f}" in text and "not estimated" not in text
     assert "only ranks patients" in text and "calibration" not in figure_names(tmp_path)

@@ -157,6 +157,19 @@ def test_an_export_that_differs_from_its_model_never_appears(models, tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+def test_a_full_disk_is_named(models, tmp_path, monkeypatch, capsys):
+    import tensorflow as tf
+
+    def full(*_):
+        raise tf.errors.ResourceExhaustedError(None, None, "part-0; No space left on device [Op:SaveV2]")
+
+    run = models("ridge").run
+    monkeypatch.setattr(tf.saved_model, "save", full)
+    assert main(["export", f"--model={run}", f"--output={tmp_path}"]) == 1
+    assert f"{tmp_path}: could not be written (No space left on device)" in capsys.readouterr().err
+    assert list(tmp_path.iterdir()) == []
+
+
 def test_export_names_what_is_wrong_with_a_run_folder(models, tmp_path, capsys):
     command = ["export", f"--model={tmp_path}", f"--output={tmp_path / 'base'}"]
     assert main(command) == 1
