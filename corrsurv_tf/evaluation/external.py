@@ -38,6 +38,10 @@ class Validation:
     """Like `observed_events`, up to the end of the model's survival curve."""
     within: pd.DataFrame
 
+    def __repr__(self) -> str:
+        c_index, patients = self.estimates["c_index"].value, len(self.tested.rows)
+        return f"<C-index on {patients} patients: {self.contract.method} {c_index:.3f}. See .metrics>"
+
     @property
     def simulated(self) -> bool:
         return self.study.simulated or self.contract.simulated

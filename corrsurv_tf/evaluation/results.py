@@ -28,6 +28,9 @@ class MethodResult:
     predictions: dict[Fold, Predictions] = dataclasses.field(default_factory=dict)
     failures: dict[Fold, str] = dataclasses.field(default_factory=dict)
 
+    def __repr__(self) -> str:
+        return f"<{self.choice.label}: {len(self.predictions)} folds finished, {len(self.failures)} failed>"
+
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class CrossValidation:
@@ -44,6 +47,11 @@ class CrossValidation:
     """The method that the others are compared with, chosen before any result was seen."""
     columns: dict[str, np.ndarray]
     """The levels of the clinical columns that results are broken down by."""
+
+    def __repr__(self) -> str:
+        """Short, and with no patient's data, because notebooks show it and are passed on."""
+        scores = (f"{label} {pd.Series(self.per_fold(label)).mean():.3f}" for label in self.methods)
+        return f"<C-index over {len(self.folds)} folds: {', '.join(scores)}. See .summary>"
 
     @property
     def failed(self) -> list[str]:

@@ -33,6 +33,9 @@ class Explanation:
     correlations: pd.DataFrame
     patch_risks: pd.DataFrame
 
+    def __repr__(self) -> str:
+        return f"<Explanation of {self.contract.method} for {len(self.risks)} patients. See .importance>"
+
 
 def explain_cohort(
     whole: keras.Model, contract: Contract, cohort: Cohort, settings: Mapping[str, ViewSettings]

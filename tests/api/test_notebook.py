@@ -64,6 +64,8 @@ def test_cross_validation_is_the_verbs(study, study_file, tmp_path):
     assert main(["crossval", f"--config={study_file}", "--methods=ridge_cox", f"--output={tmp_path}"]) == 0
     result = corrsurv_tf.cross_validate(study, "ridge_cox")
     assert result.predictions.to_csv(index=False) == (tmp_path / "predictions.csv").read_text()
+    assert repr(result) == f"<C-index over 2 folds: ridge_cox {result.summary.c_index[0]:.3f}. See .summary>"
+    assert repr(result.methods) == "{'ridge_cox': <ridge_cox: 2 folds finished, 0 failed>}"
 
 
 def test_nothing_is_left_on_disk(study, tmp_path, monkeypatch):

@@ -41,6 +41,7 @@ def test_the_true_model_is_calibrated():
         assert result.estimates[name].low < 1 < result.estimates[name].high
     metrics, cohort = result.metrics, result.data.cohort
     assert metrics["c_index_low"] < metrics["c_index"] == concordance_index(cohort.time, cohort.event, RISK)
+    assert f"{metrics['c_index']:.3f}" in repr(result) and len(repr(result)) < 80
     assert metrics["brier_high"] < metrics["brier_kaplan_meier"]
     assert evaluate_findings(result)[1].verdict == "No clear miscalibration"
 
