@@ -15,7 +15,7 @@ _LOG_SPREAD = 1.0  # of the normal prior on each log variance
 
 
 def working_response(time: np.ndarray, event: np.ndarray, risk: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The Cox likelihood around `risk` as a regression with unit noise: its rows' scales and responses."""
+    """The Cox likelihood around `risk` as a regression with unit noise: its rows' scales and residuals."""
     scale = np.sqrt(np.maximum(PartialLikelihood(time, event).expected(risk), 1e-6))
     return scale, event / scale - scale
 
@@ -30,13 +30,26 @@ def block_variances(
         prior: the variance of the log hazard that each block is expected to explain.
     """
     rows = np.lexsort((time, event))[:: -(-len(time) // _MOST_PATIENTS)]
-    scale, response = working_response(time[rows], event[rows], np.zeros(len(rows)))
-    totals = np.array([np.square(block[rows]).sum() / len(rows) for block in blocks]) + 1e-6
-    scaled = [block[rows] * scale[:, None].astype(np.float32) for block in blocks]
+    blocks, time, event = [block[rows] for block in blocks], time[rows], event[rows]
+    # Around the null model a strong signal looks weaker than it is, so a first fit gives a second estimate.
+    rough = _variances_around(np.zeros(len(rows)), blocks, time, event, prior)
+    x, sizes = np.hstack(blocks), [block.shape[1] for block in blocks]
+    return _variances_around(
+        x @ cox_mode(x, time, event, np.repeat(rough, sizes)), blocks, time, event, prior
+    )
+
+
+def _variances_around(
+    risk: np.ndarray, blocks: Sequence[np.ndarray], time: np.ndarray, event: np.ndarray, prior: np.ndarray
+) -> np.ndarray:
+    scale, residual = working_response(time, event, risk)
+    response = residual + scale * risk
+    totals = np.array([np.square(block).sum() / len(risk) for block in blocks]) + 1e-6
+    scaled = [block * scale[:, None].astype(np.float32) for block in blocks]
     kernels = np.stack(
         [each @ each.T / np.float32(total) for each, total in zip(scaled, totals, strict=True)]
     )
-    noise = np.eye(len(rows)) + np.outer(scale, scale)  # the second term is a free intercept
+    noise = np.eye(len(risk)) + np.outer(scale, scale)  # the second term is a free intercept
     log_variance = np.log(prior)
     for _ in range(8):  # Newton's method on the average information (Gilmour et al. 1995)
         variance = np.exp(log_variance)

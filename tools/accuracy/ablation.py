@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +21,14 @@ Experiment = Callable[[Cohort, np.ndarray, np.ndarray, str], dict[str, float]]
 
 
 class Without(CorrSurv):
+    """A fold's variants follow its whole model, and share that model's regressions."""
+
     left_out: tuple[str, ...] = ()
+
+    def regress(self, *arguments: Any) -> tuple[Regressions | None, list[np.ndarray]]:
+        if not self.left_out:
+            self._regressed = super().regress(*arguments)
+        return self._regressed
 
     def priors(self, patterns: np.ndarray, regressions: Regressions | None) -> list[tuple[str, np.ndarray]]:
         parts = [
