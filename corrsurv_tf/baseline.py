@@ -8,6 +8,7 @@ import numpy as np
 GROUPS = ("low", "intermediate", "high")
 GRID = 30
 """Steps in both grids: coarse, so that a model holds no patient's time or risk."""
+_CROWD = 5  # a time that this many events share, and a tenth of all, is nobody's own
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -51,8 +52,15 @@ def fit_baseline(time: np.ndarray, event: np.ndarray, risk: np.ndarray) -> Basel
     """Fits on training patients, whose `risk` is centred near 0 and, for a network, out of fold."""
     probabilities = np.linspace(0, 1, GRID + 1)
     steps = np.concatenate([[0], np.quantile(time[event], probabilities[1:]), [time.max()]])
-    times = np.unique([float(f"{step:.2g}") for step in steps])
+    times = np.unique([*(float(f"{step:.2g}") for step in steps), *_jumps(time[event])])
     quantiles = np.quantile(risk, np.clip(probabilities, 0.01, 0.99)).round(3)
     # The tilt keeps them strictly increasing, and tied patients off a cut-off where rounding would decide.
     quantiles += 1e-4 * (1 + probabilities)
     return Baseline(times, breslow(time, event, np.clip(risk, -50, 50), times), quantiles)
+
+
+def _jumps(event_times: np.ndarray) -> np.ndarray:
+    """Both sides of each time that many events share, as with yearly visits: a line would blur the jump."""
+    distinct, counts = np.unique(event_times, return_counts=True)
+    crowded = distinct[counts >= max(_CROWD, len(event_times) / 10)]
+    return np.concatenate([crowded * (1 - 1e-9), crowded])

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from lifelines import CoxPHFitter
 
-from corrsurv_tf.baseline import GRID, fit_baseline
+from corrsurv_tf.baseline import GRID, breslow, fit_baseline
 from tests.cohorts import table_cohort
 
 
@@ -19,3 +19,9 @@ def test_survival_agrees_with_lifelines_on_a_coarse_grid():
     assert baseline.survival(risk, [50, 200, 600]) == pytest.approx(expected, abs=0.02)
     assert len(baseline.times) <= GRID + 2
     assert np.bincount(baseline.group(risk)) == pytest.approx(200, abs=3)
+
+
+def test_events_found_at_yearly_visits_count_from_the_visit_and_not_before():
+    time, event, risk = np.repeat([365.0, 730, 1095], 20), np.ones(60, bool), np.zeros(60)
+    at = np.array([200, 365, 400, 1095])
+    assert fit_baseline(time, event, risk).hazard(at) == pytest.approx(breslow(time, event, risk, at))
