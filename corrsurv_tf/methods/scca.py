@@ -25,10 +25,12 @@ class SccaMtlsa(TableMethod):
         names = [name for name in self.views if name != COVARIATES and name in owners]
         paired = present[:, np.isin(self.views, names)].all(axis=1)
         if len(names) < 2 or paired.sum() < LEAST_PAIRED:
+            both = f"{paired.sum()} patients with {' and '.join(names)}"
+            found = both if len(names) > 1 else "fewer than two such views"
             raise InputError(
                 f"scca_mtlsa needs two views whose features vary, other than the covariates, and "
-                f"{LEAST_PAIRED} training patients who have both. It found {paired.sum()} patients with "
-                f"{' and '.join(names) or 'no such view'}.\nUse mtlsa, which needs neither."
+                f"{LEAST_PAIRED} training patients who have both. It found {found}.\n"
+                "Use mtlsa, which needs neither."
             )
         views = [sample.x[paired][:, owners == name] for name in names]
         sparsity = _tune(views, self.study.seed)
