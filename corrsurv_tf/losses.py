@@ -33,7 +33,7 @@ def cox_loss_by_member(time: Any, event: Any, risk: Any, ties: str, weights: Any
     time, event, risk = tf.reshape(_double(time), [-1]), _columns(event), tf.convert_to_tensor(risk)
     dtype = tf.float64 if risk.dtype == tf.float64 else tf.float32
     risk = _columns(risk)
-    weights = tf.ones_like(risk) if weights is None else _columns(weights) * tf.ones_like(risk)
+    weights = _columns([1] if weights is None else weights)
     if not all(time.shape.is_compatible_with(other.shape[:1]) for other in (event, risk)):
         shapes = f"{time.shape}, {event.shape} and {risk.shape}"
         raise ValueError(f"`time`, `event` and `risk` must each have one row per patient. Received: {shapes}")
@@ -49,37 +49,58 @@ def cox_loss_by_member(time: Any, event: Any, risk: Any, ties: str, weights: Any
 def _partial_likelihood(
     time: tf.Tensor, event: tf.Tensor, risk: tf.Tensor, weights: tf.Tensor, efron: bool
 ) -> tuple[tf.Tensor, tf.Tensor]:
-    """The loss and its gradient. Sums over risk sets stay in log space, so any finite risks are exact."""
-    time, order = tf.math.top_k(time, tf.size(time))  # latest first: a risk set is then a prefix
-    event, risk, weights = (tf.gather(values, order) for values in (event, risk, weights))
-    ends_tie = tf.concat([tf.not_equal(time[:-1], time[1:]), [True]], 0)
-    tie = tf.cumsum(tf.cast(ends_tie, tf.int32), exclusive=True)
-    last = tf.where(ends_tie)[:, 0]
+    """The loss and its gradient. Sums over risk sets stay in log space, so any finite risks are exact.
+
+    A tie is the patients who share a time, be it only one. Ties are sorted and summed, never patients.
+    """
+    # Bits hash several times faster than floats do, but those of -0.0 differ from those of 0.0.
+    bits, place = tf.unique(tf.bitcast(tf.where(time == 0, tf.abs(time), time), tf.int64))
+    ties = tf.size(bits)
+    order = tf.math.top_k(tf.bitcast(bits, tf.float64), ties).indices  # latest first: a risk set is a prefix
+    tie = tf.gather(tf.math.invert_permutation(order), place)
 
     def tie_sum(values: tf.Tensor) -> tf.Tensor:
-        return tf.math.segment_sum(values, tie)
+        return tf.math.unsorted_segment_sum(values, tie, ties)
 
-    log_hazard = risk + _log(weights)
-    log_at_risk = tf.gather(tf.math.cumulative_logsumexp(log_hazard), last)
-    deaths = event * weights
+    log_hazard, deaths = risk + _log(weights), tf.broadcast_to(event * weights, tf.shape(risk))
+    highest = tf.math.unsorted_segment_max(log_hazard, tie, ties)
+    hazard = tf.exp(log_hazard - tf.gather(highest, tie))  # as a share of the highest in its tie
+    log_at_risk = tf.math.cumulative_logsumexp(highest + tf.math.log(tie_sum(hazard)))
     tied_deaths = tie_sum(deaths)
     loss = tf.reduce_sum(tied_deaths * log_at_risk, 0) - tf.reduce_sum(deaths * risk, 0)
     gradient, increment = -deaths, tied_deaths
-    if efron:  # the k-th of d tied deaths sees its risk set less k/d of the hazard of all d
+    if efron:
         dies = tf.sign(deaths)
-        count = tie_sum(dies)
-        earlier = tf.cumsum(dies, exclusive=True) - tf.gather(tf.cumsum(count, exclusive=True), tie)
-        each = dies / tf.gather(tf.maximum(count, 1), tie)
-        share = dies * tf.exp(log_hazard - tf.gather(log_at_risk, tie))
-        remaining = 1 - earlier * each * tf.gather(tie_sum(share), tie)
-        weight = each * tf.gather(tied_deaths, tie)
-        loss += tf.reduce_sum(weight * tf.math.log(remaining), 0)
-        increment = tie_sum(weight / remaining)
-        gradient -= share * tf.gather(tie_sum(weight / remaining * earlier * each), tie)
+        dying, scale = dies * hazard, tf.exp(highest - log_at_risk)
+        log_left, per_left, gone_per_left = _efron_means(tie_sum(dies), scale * tie_sum(dying))
+        loss += tf.reduce_sum(tied_deaths * log_left, 0)
+        increment = tied_deaths * per_left
+        gradient -= dying * tf.gather(scale * tied_deaths * gone_per_left, tie)
     log_increment = _log(increment) - tf.sign(increment) * log_at_risk
-    gradient += tf.exp(log_hazard + tf.gather(tf.math.cumulative_logsumexp(log_increment, reverse=True), tie))
+    cumulative = tf.exp(highest + tf.math.cumulative_logsumexp(log_increment, reverse=True))
+    gradient += hazard * tf.gather(cumulative, tie)
     per_event = tf.math.reciprocal_no_nan(tf.reduce_sum(tied_deaths, 0))
-    return loss * per_event, tf.gather(gradient, tf.math.invert_permutation(order)) * per_event
+    return loss * per_event, gradient * per_event
+
+
+def _efron_means(deaths: tf.Tensor, share: tf.Tensor) -> list[tf.Tensor]:
+    """For the k-th of a tie's d `deaths`, k/d of them are gone, and with them k/d of their hazard.
+
+    That hazard is a `share` of the risk set's, of which 1 - gone * share is then left. Returns each tie's
+    means over k of log(left), 1 / left and gone / left.
+    """
+    counts = tf.reshape(deaths, [-1])
+    ends = tf.cumsum(counts)
+    # One entry per death, tie after tie. tf.repeat would take memory for ties x the most deaths in one.
+    tie = tf.cumsum(tf.math.bincount(tf.cast(ends, tf.int32)))[:-1]
+    nth = tf.cast(tf.range(tf.size(tie)), tf.float64) - tf.gather(ends - counts, tie)
+    gone = nth / tf.gather(counts, tie)
+    left = 1 - gone * tf.gather(tf.reshape(share, [-1]), tie)
+    sums = (
+        tf.math.unsorted_segment_sum(each, tie, tf.size(counts))
+        for each in (tf.math.log(left), 1 / left, gone / left)
+    )
+    return [tf.reshape(each, tf.shape(deaths)) / tf.maximum(deaths, 1) for each in sums]
 
 
 def correlation_loss(embeddings: Sequence[Any], weights: Any = None) -> tf.Tensor:

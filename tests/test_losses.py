@@ -72,6 +72,16 @@ def test_times_that_float32_would_tie_stay_distinct(time):
     assert float(cox_loss(time, [1, 1], [0.0, 0.0])) == pytest.approx(np.log(2) / 2)
 
 
+def test_both_zeros_are_one_time():
+    assert float(cox_loss([0.0, -0.0], [1, 1], [0.0, 0.0])) == pytest.approx(np.log(2))
+
+
+def test_extreme_risks_within_a_tie_are_exact():
+    loss, gradient = with_gradient([1, 1, 1, 2], [1, 1, 0, 0], [1000, -1000, 0, 0], ties="efron")
+    assert loss == pytest.approx(1000 - np.log(2) / 2)
+    assert gradient == pytest.approx([0.5, -0.5, 0, 0])
+
+
 def test_bad_arguments_are_named():
     with pytest.raises(ValueError, match="one row per patient"):
         cox_loss([1, 2], [1, 1], [0.0, 1.0, 2.0])
