@@ -103,14 +103,13 @@ class MemberConv(MemberLayer):
             tf.cast(tensor, dtype) for tensor in (inputs, self.kernel.value, self.bias.value)
         )
         padding = "VALID" if inputs.shape[1] >= self.size else "SAME"
-        if inputs.shape.rank == 4 or self.members == 1:
-            inputs = tf.reshape(inputs, [-1, *inputs.shape[1:3], inputs.shape[-1]])
-            pairs = [(inputs, tf.reshape(kernel, [*kernel.shape[:3], -1]))]
-        else:
-            pairs = list(zip(tf.unstack(inputs, axis=3), tf.unstack(kernel, axis=3), strict=True))
-        maps = tf.concat([tf.nn.conv2d(each, filters, self.stride, padding) for each, filters in pairs], -1)
-        if self.pool:  # the maximum commutes with the bias and ReLU, which then touch a quarter as much
-            maps = tf.nn.max_pool2d(maps, 2, 2, "VALID")
+        flat = tf.reshape(inputs, [-1, *inputs.shape[1:3], np.prod(inputs.shape[3:])])
+        # Even shared pixels are convolved member by member, or five would pass the limit in sources.py.
+        own = [flat] * self.members if inputs.shape.rank == 4 else tf.split(flat, self.members, -1)
+        pairs = zip(own, tf.unstack(kernel, axis=3), strict=True)
+        parts = [tf.nn.conv2d(each, filters, self.stride, padding) for each, filters in pairs]
+        # The maximum commutes with the bias and ReLU, which then touch a quarter as much.
+        maps = tf.concat([tf.nn.max_pool2d(each, 2, 2, "VALID") if self.pool else each for each in parts], -1)
         maps = tf.cast(tf.nn.relu(tf.nn.bias_add(maps, tf.reshape(bias, [-1]))), tf.float32)
         return tf.reshape(maps, [-1, *maps.shape[1:3], self.members, self.filters])
 

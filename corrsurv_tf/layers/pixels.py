@@ -1,6 +1,7 @@
 """Scaling pixels for the CNN."""
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from corrsurv_tf.layers.base import register
@@ -21,14 +22,21 @@ class MuteStain(keras.layers.Layer):
     def call(self, pixels: tf.Tensor) -> tf.Tensor:
         _, side, _, channels = pixels.shape
         step = max(1, side // _SAMPLED_SIDE)
-        sample = (pixels[:, ::step, ::step] - _CENTRE) / _SPREAD
-        mean, variance = tf.nn.moments(tf.transpose(sample, [0, 3, 1, 2]), [2, 3])
-        gain = (variance + 0.002) ** (-_CONTRAST_REMOVED / 2)
-        shift = _COLOUR_KEPT * mean - gain * (mean + _CENTRE / _SPREAD)
-        # Whole rows broadcast several times faster than three channels do.
-        gain, shift = (tf.tile(each, [1, side])[:, None] for each in (gain / _SPREAD, shift))
+        # Whole rows are summed and broadcast several times faster than three channels are.
         rows = tf.reshape(pixels, [-1, side, side * channels])
-        return tf.reshape(rows * gain + shift, [-1, side, side, channels])
+
+        def along_rows(values: tf.Tensor) -> tf.Tensor:
+            return tf.tile(values, [1, side])[:, None]
+
+        def sampled_mean(rows: tf.Tensor) -> tf.Tensor:
+            return tf.reduce_mean(tf.reshape(tf.reduce_mean(rows, 1), [-1, side, channels])[:, ::step], 1)
+
+        sample = tf.gather(rows, np.arange(0, side, step), axis=1)
+        mean = sampled_mean(sample)
+        variance = sampled_mean(tf.math.squared_difference(sample, along_rows(mean))) / _SPREAD**2
+        gain = (variance + 0.002) ** (-_CONTRAST_REMOVED / 2) / _SPREAD
+        shift = _COLOUR_KEPT * (mean - _CENTRE) / _SPREAD - gain * mean
+        return tf.reshape(rows * along_rows(gain) + along_rows(shift), [-1, side, side, channels])
 
     def compute_output_shape(self, shape: tuple[int, ...]) -> tuple[int, ...]:
         return shape

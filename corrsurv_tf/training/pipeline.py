@@ -87,8 +87,7 @@ class Pipeline:
         self.inputs, self.plan, self.replicas = inputs, plan, replicas
         self.chunk = {name: chunk or source.chunk for name, source in inputs.bags.items()}
         if not tf.config.list_physical_devices("GPU"):
-            # On much larger chunks, oneDNN falls back on a convolution that is a hundred times slower.
-            self.chunk = {name: min(self.chunk[name], source.chunk) for name, source in inputs.bags.items()}
+            self.chunk = {name: min(size, inputs.bags[name].most_on_cpu) for name, size in self.chunk.items()}
 
     def feed(self, replica: int, first_step: int) -> Feed:
         if self.plan.steps_per_epoch == 1:  # the same patients at every step
@@ -150,12 +149,12 @@ class Pipeline:
             shape, seed = [tf.size(items) + 1, 2], key(self.plan.seed, AUGMENT, step)
             seeds = tf.gather(tf.random.stateless_uniform(shape, seed, None, None, tf.int64), places)
             share = tf.data.Dataset.from_tensor_slices((tf.gather(tf.pad(items, [[0, 1]]), places), seeds))
-            chunks = share.batch(self.chunk[name])
-            return (
-                chunks.concatenate(chunks.take(tf.cast(count - 1, tf.int64)))
-                if self.plan.backward
-                else chunks
+            # The short chunk goes first, because all but the last are computed twice.
+            short, earlier = (
+                tf.cast(each, tf.int64) for each in (size - (count - 1) * self.chunk[name], count - 1)
             )
+            chunks = share.take(short).batch(short).concatenate(share.skip(short).batch(self.chunk[name]))
+            return chunks.concatenate(chunks.take(earlier)) if self.plan.backward else chunks
 
         @tf.autograph.experimental.do_not_convert
         def load(items: tf.Tensor, seeds: tf.Tensor) -> tf.Tensor:

@@ -9,6 +9,8 @@ from corrsurv_tf.layers.bags import decode_patch
 from corrsurv_tf.layers.stain import jitter_stain
 
 _CHUNK_PIXELS = 2**23  # eight patches of 1024 pixels: under 1 GB with the CNN's activations
+# Once input pixels x 32 filters x 4 bytes overflow an int32, oneDNN's gradient is a hundred times slower.
+_MOST_CPU_PIXELS = 2**24 - 1
 _CHUNK_NUMBERS = 2**22
 _NUMBERS_KEPT = 2**26  # fewer embeddings than this, 256 MB, are read once and kept
 
@@ -19,6 +21,7 @@ class PixelSource:
     def __init__(self, view: PatchView, jitter: bool) -> None:
         self.view, self.jitter = view, jitter
         self.chunk = max(1, _CHUNK_PIXELS // view.size**2)
+        self.most_on_cpu = max(1, _MOST_CPU_PIXELS // view.size**2)
         self._paths = tf.constant([str(path) for paths in view.paths for path in paths], tf.string)
 
     def load(self, items: tf.Tensor, seeds: tf.Tensor | None) -> tf.Tensor:
@@ -62,7 +65,7 @@ class EmbeddingSource:
 
     def __init__(self, view: EmbeddingView) -> None:
         self.view = view
-        self.chunk = max(1, _CHUNK_NUMBERS // view.width)
+        self.chunk = self.most_on_cpu = max(1, _CHUNK_NUMBERS // view.width)
         self._starts = np.cumsum(view.counts) - view.counts
         self._kept = None
         if view.counts.sum() * view.width < _NUMBERS_KEPT:

@@ -11,6 +11,7 @@ from corrsurv_tf.cohort.views import TableView
 from corrsurv_tf.layers.bags import Pool, decode_patch
 from corrsurv_tf.layers.members import MemberLayer
 from corrsurv_tf.layers.output import Prognosis
+from corrsurv_tf.layers.pixels import MuteStain
 from corrsurv_tf.layers.tables import ScaleTable
 from corrsurv_tf.models.branches import PixelBranch
 from corrsurv_tf.preprocessing import fit_transform
@@ -74,3 +75,12 @@ def test_the_prognosis_layer_is_the_numpy_baseline():
     assert outputs["survival"].numpy()[1:] == pytest.approx(baseline.survival(risk[1:], [100, 400]), abs=1e-5)
     assert outputs["percentile"].numpy()[1:] == pytest.approx(baseline.percentile(risk[1:]), abs=1e-2)
     assert (outputs["group"].numpy()[1:] == baseline.group(risk[1:])).all()
+
+
+@pytest.mark.parametrize(("side", "step"), [(16, 1), (259, 2)])
+def test_muting_keeps_a_trace_of_each_channels_mean_and_contrast(side, step):
+    pixels = np.random.default_rng(0).normal([200, 90, 250], [30, 5, 0], (2, side, side, 3))
+    scaled = (pixels - 160) / 64
+    mean, variance = (each(scaled[:, ::step, ::step], (1, 2), keepdims=True) for each in (np.mean, np.var))
+    expected = (scaled - mean) / (variance + 0.002) ** 0.375 + 0.15 * mean
+    np.testing.assert_allclose(MuteStain()(pixels), expected, atol=1e-4)

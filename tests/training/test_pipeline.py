@@ -43,3 +43,13 @@ def test_augmentation_gives_the_eight_rotations_and_reflections(tmp_path):
     found = source.load(tf.zeros(60, tf.int64), tf.reshape(tf.range(120, dtype=tf.int64), [60, 2]))
     expected = {np.rot90(each, turns).tobytes() for each in (pixels, pixels[::-1]) for turns in range(4)}
     assert {each.tobytes() for each in found.numpy()} == expected
+
+
+def test_the_short_chunk_is_the_one_computed_twice_and_a_cpu_gets_no_huge_one(tmp_path, monkeypatch):
+    monkeypatch.setattr(tf.config, "list_physical_devices", lambda kind: [])
+    source = sources.PixelSource(PatchView(((tmp_path / "a.png",) * 17,), 1024), jitter=False)
+    monkeypatch.setattr(source, "load", lambda items, seeds: items)
+    inputs = Inputs(np.ones(1), np.ones(1, bool), np.ones((1, 1)), {}, {"bag": source})
+    feed = Pipeline(inputs, Plan(np.ones((1, 1)), backward=True), chunk=100, replicas=1).feed(0, 0)
+    chunks = [next(feed.chunks["bag"]).numpy().tolist() for _ in range(3)]
+    assert chunks == [[0, 1], list(range(2, 17)), [0, 1]]

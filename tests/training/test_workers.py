@@ -14,7 +14,8 @@ from corrsurv_tf.cli.main import main
 from corrsurv_tf.training import strategies
 from corrsurv_tf.training.checkpoints import load_checkpoint
 
-SETTINGS = ("training.epochs=6", "training.batch=16", "training.chunk=5", "evaluation.report=false")
+# Few steps, because stage 1 soon amplifies differences in rounding past any useful tolerance.
+SETTINGS = ("training.epochs=2", "training.batch=16", "training.chunk=5", "evaluation.report=false")
 
 
 def command(study, output):

@@ -31,12 +31,17 @@ def run() -> Iterator[Row]:
         yield Row(
             f"a CNN step on {patches} patches of {size} pixels", _cnn_step(size, patches), "PyTorch", theirs
         )
+    yield from (_pixel_epoch(batch) for batch in (2, 8))
+
+
+def _pixel_epoch(batch: int) -> Row:
+    """A chunk is eight patches. PyTorch holds a whole batch at once, however large."""
     study = study_file(32, 4, 1024)
-    ours = median_seconds(Stepper(study, "deepcorrsurv", "training.batch=8", "training.chunk=32").epochs(), 3)
-    theirs = torch_peer("pixel_epoch", study.parent, 8)
-    yield Row(
-        "an epoch of the paper's model on 128 JPEGs of 1024 pixels", ours, "PyTorch with a DataLoader", theirs
-    )
+    ours = median_seconds(Stepper(study, "deepcorrsurv", f"training.batch={batch}").epochs(), 3)
+    theirs = torch_peer("pixel_epoch", study.parent, batch)
+    work = f"an epoch of the paper's model on 128 JPEGs of 1024 pixels, {4 * batch} a step"
+    note = "in one chunk" if batch == 2 else f"in {batch // 2} chunks"
+    return Row(work, ours, "PyTorch with a DataLoader", theirs, note=note)
 
 
 def _crossval() -> Row:
