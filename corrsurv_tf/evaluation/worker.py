@@ -13,6 +13,7 @@ from typing import IO, Any
 from corrsurv_tf.evaluation.fitting import Failure, Fitter, Job
 from corrsurv_tf.evaluation.scores import Predictions
 from corrsurv_tf.progress import log
+from corrsurv_tf.runtime import claim_process
 
 ONE_TENSORFLOW_THREAD = {"TF_NUM_INTRAOP_THREADS": "1", "TF_NUM_INTEROP_THREADS": "1"}
 _ONE_THREAD = ONE_TENSORFLOW_THREAD | {
@@ -79,6 +80,7 @@ def serve() -> None:
     results = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a library prints must not land among the results
     log.setLevel(logging.WARNING)
+    claim_process()
     inbox: queue.SimpleQueue = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(inbox,), daemon=True).start()
     fitter = inbox.get()

@@ -34,12 +34,13 @@ class Board:
         """Adds the validations that are new in `history`."""
         try:
             for index in range(self._shown, len(history["epoch"])):
-                with self._writer.as_default(step=history["epoch"][index]):
-                    for name, tag in _TAGS.items():
-                        if name in history and history[name][index] is not None:
-                            tf.summary.scalar(
-                                self._prefix + tag.format(stage=self._stage), history[name][index]
-                            )
+                # One record holds the whole row, as tf.summary.scalar costs more than a step on a table.
+                row = tf.compat.v1.Summary()
+                for name, tag in _TAGS.items():
+                    if name in history and (value := history[name][index]) is not None:
+                        row.value.add(tag=self._prefix + tag.format(stage=self._stage), simple_value=value)
+                with self._writer.as_default():
+                    tf.summary.experimental.write_raw_pb(row.SerializeToString(), history["epoch"][index])
             self._shown = len(history["epoch"])
             if flush:
                 self._writer.flush()

@@ -73,8 +73,8 @@ def test_tensorboard_has_each_stages_curves_and_no_path_or_patient(run, simulate
         for name in ["loss", "validation_loss", *watched[stage]]:
             logged = events.Tensors(f"simulated_{stage}/{name}")
             assert [event.step for event in logged] == [1, 2, 3, 4]
-            last = np.frombuffer(logged[-1].tensor_proto.tensor_content, np.float32)
-            assert last == pytest.approx(curves[name][-1])
+            assert events.SummaryMetadata(f"simulated_{stage}/{name}").plugin_data.plugin_name == "scalars"
+            assert logged[-1].tensor_proto.float_val == pytest.approx([curves[name][-1]])
         (file,) = (folder / "board" / stage).iterdir()
         assert b"SIM-" not in file.read_bytes() and bytes(simulated.parent) not in file.read_bytes()
 
