@@ -93,6 +93,11 @@ def _as_seen(study: Study, name: str, view: View, choices: list[Choice]) -> View
     if isinstance(view, TableView):
         return view
     if view.table is None and any(not choice.entry.network for choice in choices):
+        if isinstance(view, PatchView):
+            from corrsurv_tf.features.cellprofiler import resolution
+
+            # The model keeps an estimate, so that new patients are measured alike, whoever comes with them.
+            view = dataclasses.replace(view, mpp=resolution(view))
         view = dataclasses.replace(view, table=table_of(view))
     encoders = {encoder for choice in choices if (encoder := choice.encoder(study, name))}
     if isinstance(view, PatchView) and encoders:

@@ -7,10 +7,13 @@ import shapely
 from corrsurv_tf import prepare
 from corrsurv_tf.cli.main import main
 from corrsurv_tf.cohort.contract import BaselineContract, Contract, ViewContract
+from corrsurv_tf.cohort.views import TableView
 from corrsurv_tf.config.loading import load_study, make_study
 from corrsurv_tf.config.tiling import TilingSettings
 from corrsurv_tf.errors import InputError
+from corrsurv_tf.features import cellprofiler
 from tests.cohorts import table_cohort, write_study
+from tests.features.drawn import drawn_patch
 from tests.slides.made import tissue, write_geojson, write_slide
 
 PATIENTS = 12
@@ -108,3 +111,20 @@ def test_one_train_goes_from_slides_to_a_model_that_scores_slides(tmp_path):
         == 0
     )
     assert np.isfinite(pd.read_csv(risks).risk).sum() == PATIENTS
+
+
+def test_new_patches_are_measured_at_the_resolution_estimated_in_training(tmp_path, monkeypatch):
+    def stated(view):
+        return TableView(("mpp",), np.full((len(view.paths), 1), view.mpp, np.float32))
+
+    monkeypatch.setattr(cellprofiler, "patient_table", stated)
+    cohort = table_cohort(PATIENTS)
+    drawn_patch(1, radius=3).save(tmp_path / "a.png")
+    pd.DataFrame({"patient_id": cohort.patients, "path": "a.png"}).to_csv(tmp_path / "p.csv", index=False)
+    study = load_study(write_study(tmp_path, cohort, views={"image": {"patches": "p.csv"}}))
+    assert prepare.load(study, ["ridge_cox"])[0].cohort.views["image"].mpp == 1
+
+    trained = contract(kind="table", features=("mpp",), size=64, mpp=2)
+    assert prepare.load_for_model(study, trained, outcomes=False).cohort.views["image"].values[0] == [2]
+    with pytest.raises(InputError, match="the model takes 96 pixels"):
+        prepare.load_for_model(study, contract(kind="table", features=("mpp",), size=96), outcomes=False)

@@ -87,19 +87,20 @@ def _read_view(
         return ViewFiles(None, read_view_table(study, name, known, expected))
     images = read_images(study, name, known)
     view = images.view if images else None
+    if images and isinstance(view, PatchView) and expected.size:
+        _require_same_patches(images.path, view, expected)
+        view = dataclasses.replace(view, mpp=view.mpp or expected.mpp)
     if images and isinstance(view, PatchView | EmbeddingView) and expected.kind == "table" and tabulate:
         return ViewFiles(
             None, dataclasses.replace(images, view=_in_order(images.path, name, tabulate(view), expected))
         )
-    if images and isinstance(view, PatchView) and expected.kind == "patches":
-        _require_same_patches(images.path, view, expected)
-    elif images and isinstance(view, EmbeddingView) and expected.kind == "embeddings":
+    if images and isinstance(view, EmbeddingView) and expected.kind == "embeddings":
         if view.width != expected.width:
             raise InputError(
                 f"{images.path}: has {view.width} numbers a patch, and the model takes {expected.width}.\n"
                 "Embed the slides with the encoder that was used for training."
             )
-    else:
+    elif not (isinstance(view, PatchView) and expected.kind == "patches"):
         raise InputError(
             f'View "{name}": the model takes its {expected.kind}, which the study file does not name.\n'
             f"Add: views: {{{name}: {{{expected.kind}: ...}}}}"

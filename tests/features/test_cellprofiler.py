@@ -12,7 +12,7 @@ from skimage.segmentation import expand_labels
 
 from corrsurv_tf.cohort.views import PatchView
 from corrsurv_tf.errors import InputError
-from corrsurv_tf.features.cellprofiler import measurements, patient_table
+from corrsurv_tf.features.cellprofiler import measurements, patient_table, resolution
 from corrsurv_tf.features.cellprofiler.measurements import COLUMNS, measure_patch
 from corrsurv_tf.features.cellprofiler.segmentation import grow_cells, likely_resolution
 from corrsurv_tf.features.cellprofiler.stains import separate
@@ -140,6 +140,12 @@ def test_an_unstated_resolution_is_estimated_aloud(tmp_path, messages, mpp):
     assert f"about {mpp:g} microns per pixel" in messages[0]
 
 
+def test_one_unusual_patient_does_not_move_the_estimated_resolution(tmp_path):
+    usual, large = [drawn_patch(1, radius=3)], [drawn_patch(1, radius=6)] * 9
+    assert resolution(saved_view(tmp_path, [large], mpp=None)) == 0.5
+    assert resolution(saved_view(tmp_path, [large, usual, usual], mpp=None)) == 1
+
+
 def test_patches_too_coarse_to_show_nuclei_are_refused(tmp_path):
     with pytest.raises(InputError, match="finer resolution"):
         patient_table(saved_view(tmp_path, [[drawn_patch(1)]], mpp=8))
@@ -153,7 +159,7 @@ def test_nuclei_match_the_monuseg_outlines(shared):
 
 @pytest.mark.parametrize("mpp", [0.25, 0.5, 1.0, 2.0])
 def test_the_resolution_of_real_tissue_is_recognised(shared, mpp):
-    assert likely_resolution([separate(np.asarray(monuseg.image_at(shared, mpp)))]) == mpp
+    assert likely_resolution(separate(np.asarray(monuseg.image_at(shared, mpp)))) == mpp
 
 
 @pytest.mark.slow

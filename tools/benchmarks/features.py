@@ -21,6 +21,9 @@ from tests.features import monuseg
 from tools.benchmarks.harness import Row, median_seconds, shared_data, verb
 
 MPP = 0.5
+LESS_WORK = (
+    "we call its functions, but skip granularity and colocalisation, and measure cells and texture coarser"
+)
 EVERY = 10
 """One glioma patch in this many is measured. Set it to 1 for the whole cohort."""
 
@@ -31,7 +34,7 @@ def run() -> Iterator[Row]:
 
 
 def one_tile() -> Iterator[Row]:
-    """Our time, on one core, includes finding the objects. cp_measure is given them, and all cores."""
+    """Not the same work. We also find the objects, and cp_measure's defaults measure more of them."""
     rgb = np.tile(monuseg.image_at(shared_data(), MPP), (3, 3, 1))[:1024, :1024]
     tile = Image.fromarray(rgb)
     nuclei = monuseg.nuclei_of(tile, MPP)
@@ -50,11 +53,10 @@ def one_tile() -> Iterator[Row]:
     cp_measure.set_accelerator(None)
     start = time.perf_counter()
     plain()
-    note = f"MoNuSeg outlines: Dice {dice:.3f}, F1 {f1:.3f}"
+    note = f"{LESS_WORK}. MoNuSeg outlines: Dice {dice:.3f}, F1 {f1:.3f}"
     yield Row(work, seconds, "cp_measure as pip installs it", time.perf_counter() - start, note=note)
     cp_measure.set_accelerator("numba")
-    note = "its defaults add granularity and colocalisation"
-    yield Row(work, seconds, "cp_measure with numba", median_seconds(plain, 3), note=note)
+    yield Row(work, seconds, "cp_measure with numba", median_seconds(plain, 3), note=LESS_WORK)
 
 
 def glioma() -> Row:

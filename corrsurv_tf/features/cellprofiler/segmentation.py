@@ -56,15 +56,16 @@ def keep(labels: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     return np.insert(numbers, 0, 0)[labels]
 
 
-def likely_resolution(patches: list[Stains]) -> float:
-    """The usual resolution at which the patches' blobs of haematoxylin have most nearly a nucleus's size."""
+def likely_resolution(patch: Stains) -> float:
+    """The usual resolution at which the patch's blobs of haematoxylin have most nearly a nucleus's size."""
+    darkness = _darkness(patch)
 
-    def response(stain: np.ndarray, mpp: float) -> float:
+    def response(mpp: float) -> float:
         # The scale-normalised Laplacian of a Gaussian peaks on a disc of radius sigma times root two.
         sigma = _TYPICAL_RADIUS / 2**0.5 / mpp
-        return float(np.percentile(-(sigma**2) * cv2.Laplacian(_blur(stain, sigma), -1), 99.5))
+        return float(np.percentile(-(sigma**2) * cv2.Laplacian(_blur(darkness, sigma), -1), 99.5))
 
-    return max(_RESOLUTIONS, key=lambda mpp: sum(response(_darkness(patch), mpp) for patch in patches))
+    return max(_RESOLUTIONS, key=response)
 
 
 def _darkness(stains: Stains) -> np.ndarray:

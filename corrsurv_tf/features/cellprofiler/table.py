@@ -1,6 +1,7 @@
 """Measuring a cohort's patches on all cores, each once, and averaging them per patient."""
 
 import importlib.metadata
+import statistics
 from pathlib import Path
 
 import cv2
@@ -20,7 +21,7 @@ from corrsurv_tf.progress import log, progress
 _RECIPE = 1
 """Raise this whenever a patch's row changes."""
 _COARSEST_MPP = 4.0
-_RESOLUTION_SAMPLE = 24
+_VOTERS, _VOTING_SIDE = 200, 512
 _PATCHES_PER_WORKER = 16
 """Fewer patches are done sooner than a worker starts."""
 
@@ -30,7 +31,7 @@ def patient_table(view: PatchView) -> TableView:
     values = np.full((len(view.paths), len(COLUMNS)), np.nan, np.float32)
     patches = [path for paths in view.paths for path in paths]
     if patches:
-        files = _measure(patches, view.size, view.mpp or _estimate_mpp(patches, view.size))
+        files = _measure(patches, view.size, resolution(view))
         for patient in np.flatnonzero(view.present):
             rows = np.ma.masked_invalid([np.load(files[path]) for path in view.paths[patient]])
             values[patient] = rows.mean(axis=0).filled(np.nan)
@@ -41,6 +42,27 @@ def patient_table(view: PatchView) -> TableView:
             f"blank. Look at {examples((view.paths[patient][0] for patient in np.flatnonzero(empty)), 3)}."
         )
     return TableView(COLUMNS, values)
+
+
+def resolution(view: PatchView) -> float:
+    """The stated microns per pixel, or else the median of an estimate from each of a sample of the patients.
+
+    One value must serve all: an estimate for each patient would shrink nuclei that really are large.
+    """
+    if view.mpp:
+        return view.mpp
+    firsts = [paths[0] for paths in view.paths if paths]
+    votes = [
+        likely_resolution(separate(np.asarray(_open(path, view.size))[:_VOTING_SIDE, :_VOTING_SIDE]))
+        for path in firsts[:: 1 + len(firsts) // _VOTERS]
+    ]
+    mpp = statistics.median_high(votes)
+    log.warning(
+        f"The patches state no resolution. Their nuclei's size suggests about {mpp:g} microns per pixel, "
+        f"in {votes.count(mpp)} of {len(votes)} patients tried.\n"
+        "If you know it, give it in a column `mpp` of patches.csv, or to `features` as --mpp."
+    )
+    return mpp
 
 
 def _measure(patches: list[Path], size: int, mpp: float) -> dict[Path, Path]:
@@ -70,17 +92,6 @@ def _measure_into(file: Path, patch: Path, size: int, mpp: float) -> None:
     row = measure_patch(_open(patch, size), mpp)
     with replacing(file) as scratch:
         np.save(scratch, row)
-
-
-def _estimate_mpp(patches: list[Path], size: int) -> float:
-    """One value for all patches: estimating each would erase real differences in the size of nuclei."""
-    sample = sorted(patches)[:: 1 + len(patches) // _RESOLUTION_SAMPLE]
-    mpp = likely_resolution([separate(np.asarray(_open(path, size))) for path in sample])
-    log.warning(
-        f"The patches state no resolution. Their nuclei's size suggests about {mpp:g} microns per pixel.\n"
-        "If you know it, give it in a column `mpp` of patches.csv, or to `features` as --mpp."
-    )
-    return mpp
 
 
 def _open(patch: Path, size: int) -> Image.Image:
