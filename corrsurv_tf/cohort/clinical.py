@@ -11,7 +11,7 @@ import pandas as pd
 from corrsurv_tf.cohort import sources
 from corrsurv_tf.cohort.cells import key, value_key
 from corrsurv_tf.cohort.files import Table, read_table
-from corrsurv_tf.cohort.identifiers import is_barcode, matching, patient_rows
+from corrsurv_tf.cohort.identifiers import is_barcode, likely_id_columns, matching, patient_rows
 from corrsurv_tf.config.clinical import ClinicalSettings
 from corrsurv_tf.errors import InputError, examples, suggestion
 
@@ -133,8 +133,7 @@ def _id_column(table: Table, settings: ClinicalSettings) -> int:
     barcodes = [position for position, cell in enumerate(table.row(len(table.rows) // 2)) if is_barcode(cell)]
     named = table.find_all(*sources.ID_COLUMNS)
     found = [position for position in named if position in barcodes] or named[:1] or barcodes
-    if not found and not table.names[0]:
-        return 0
+    found = found or likely_id_columns(table)
     if not found:
         raise InputError(
             f"{table.path}: cannot tell which column has the patients, of {examples(table.names, 12)}.\n"

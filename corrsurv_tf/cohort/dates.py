@@ -15,6 +15,7 @@ _THREE_NUMBERS = re.compile(rf"(\d{{1,4}})[-/.\s]+(\d{{1,2}})[-/.\s]+(\d{{1,4}})
 _COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)")
 _SERIAL = re.compile(r"(\d{5})(?:[.,]\d+)?")
 _SERIAL_ZERO = datetime.date(1899, 12, 30).toordinal()  # where spreadsheets count days from
+_YEARS = range(1901, 2200)  # databases write 1900-01-01 or 9999-12-31 for no date
 
 
 def day_numbers(path: Path, columns: Mapping[str, Sequence[str]], order: str | None) -> list[np.ndarray]:
@@ -47,7 +48,9 @@ def _day(cell: str, order: str) -> int | None:
         if found := _THREE_NUMBERS.fullmatch(cell) or _COMPACT.fullmatch(cell):
             parts = dict(zip("ymd" if len(found[1]) == 4 else order, found.groups(), strict=True))
             year = datetime.datetime.strptime(parts["y"], "%Y" if len(parts["y"]) > 2 else "%y").year
-            return datetime.date(year, int(parts["m"]), int(parts["d"])).toordinal()
+            return (
+                datetime.date(year, int(parts["m"]), int(parts["d"])).toordinal() if year in _YEARS else None
+            )
         if re.search("[A-Za-z]{3}", cell) and len(re.findall(r"\d+", cell)) > 1:  # the month is a word
             return pd.to_datetime(cell, format="mixed", dayfirst=True).toordinal()
     except (ValueError, OverflowError):

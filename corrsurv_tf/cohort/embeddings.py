@@ -53,16 +53,14 @@ def _header(path: Path) -> tuple[EmbeddingFile, int, int] | None:
             if name is None or not opened[name].size:
                 return None
             dataset = opened[name]
-            if dataset.ndim != 2 or dataset.dtype.kind not in "fiu":
+            if dataset.shape[:-2] not in ((), (1,)) or not dataset.ndim or dataset.dtype.kind not in "fiu":
                 raise InputError(
                     f'{path}: "{name}" has the shape {dataset.shape}, and must be numbers [patches, width].\n'
-                    "Give embeddings of whole slides as a table."
+                    "Make it again, or remove it."
                 )
-            count, width = dataset.shape
-            return (
-                EmbeddingFile(path, name, count),
-                width,
-                zlib.crc32(dataset[0].tobytes() + dataset[-1].tobytes(), count),
-            )
+            width = dataset.shape[-1]
+            count = dataset.size // width
+            ends = dataset[0].tobytes() + dataset[-1].tobytes()
+            return EmbeddingFile(path, name, count), width, zlib.crc32(ends, count)
     except OSError:
         raise InputError(f"{path}: not a whole HDF5 file. Make it again, or remove it.") from None

@@ -23,9 +23,10 @@ _WORDS = dict.fromkeys(_EVENT, True) | dict.fromkeys(_CENSORED, False)
 _FLAGS = dict.fromkeys(("1", "yes", "y", "true", "t"), True) | dict.fromkeys(
     ("0", "no", "n", "false", "f"), False
 )
-_MARKS_CENSORING = {"censorship", "censored", "cnsr", "survived", "survivor", *ALIVE}
-_MARKS_EVENT = {"dead", "death", "died", "deceased", "event"}
-_USED_BOTH_WAYS = {"cens", "censor", "censoring", "censure", "free", "no", "not", "0"}  # 0 as in "0 = dead"
+# These are searched for in a column's name, whose words may be run together, as in `isAlive`.
+_MARKS_CENSORING = "(?<!un)censor(?:ship|ed)|cnsr|surviv(?:ed|or|ing|e(?![a-z]))|alive|living"
+_MARKS_EVENT = "dead|death|died|deceased|event"
+_USED_BOTH_WAYS = r"cens(?!or(ship|ed))|free|remission|^survival$|(^|_)(no|not|0)(_|$)|not(dead|cens|alive)"
 
 
 def event_coding(values: Iterable[str], column: str, settings: ClinicalSettings) -> dict[str, bool]:
@@ -47,13 +48,21 @@ def event_coding(values: Iterable[str], column: str, settings: ClinicalSettings)
 
 def _flag_is_event(column: str) -> bool | None:
     """Whether 1, yes and true are the event in a column of this name. None where the name leaves it open."""
-    if re.search(rf"\b1\s*[=:]\s*({'|'.join(_MARKS_EVENT)})\b", column.lower()):
-        return True
-    words = set(key(column).split("_"))
-    if words & _USED_BOTH_WAYS or words == {"survival"}:
+    # A legend in the name settles it, as in "Censor (alive=0; dead=1)".
+    legend = re.findall(r"\b(\w+) *[=:] *(\w+)\b", column.lower())
+    said = {
+        _WORDS[word] == (flag == "1")
+        for pair in legend
+        for flag, word in (pair, pair[::-1])
+        if flag in ("0", "1") and word in _WORDS
+    }
+    name = key(column)
+    if len(said) == 1 and not re.search("(^|_)not?_", name):
+        return said.pop()
+    if said or re.search(_USED_BOTH_WAYS, name):
         return None
-    if words & _MARKS_CENSORING:
-        return None if words & _MARKS_EVENT else False
+    if re.search(_MARKS_CENSORING, name):
+        return None if re.search(_MARKS_EVENT, name) else False
     return True
 
 

@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 
 from corrsurv_tf.cohort import cells
 from corrsurv_tf.cohort.frames import frame_rows
+from corrsurv_tf.cohort.notation import Notation
 from corrsurv_tf.cohort.rows import BETWEEN, read_rows
 from corrsurv_tf.cohort.sources import GDC_ENTITIES, ID_COLUMNS
 from corrsurv_tf.config.frames import FramePath
@@ -26,6 +27,7 @@ from corrsurv_tf.progress import progress
 
 _BLOCK = 2**16  # cells converted at once, few enough to stay in the processor's cache
 _GROUP = re.compile(rf"(^|{BETWEEN})[ +-]*\d{{1,3}},\d{{3}} *({BETWEEN}|$)")
+_NUMBERING = re.compile(r"|unnamed_0|1|x|x1|v1|n|no|nr|row|index")
 _LOOK = 200  # the columns that are enough to tell a header from data
 
 
@@ -37,7 +39,7 @@ class Table:
     """Each has one cell per name."""
     lines: list[int]
     """The line of the file where each row starts."""
-    notation: cells.Notation
+    notation: Notation
 
     def find(self, *wanted: str) -> int | None:
         """The position of the first of the `wanted` columns that is here, however it is spelled."""
@@ -63,6 +65,13 @@ class Table:
         cuts = max(columns, default=0) + 1
         split = (row.split(BETWEEN, cuts) for row in self.rows)
         return pd.DataFrame([[row[j].strip() for j in columns] for row in split], None, list(columns), object)
+
+    @functools.cached_property
+    def is_numbered(self) -> bool:
+        """Whether the first column only counts the rows, as those that pandas, R and typists add do."""
+        if not _NUMBERING.fullmatch(cells.key(self.names[0])):
+            return False
+        return any(self.column(0) == [str(start + row) for row in range(len(self.rows))] for start in (0, 1))
 
     def take(self, rows: Sequence[int]) -> Self:
         return dataclasses.replace(
@@ -130,7 +139,7 @@ def read_table(path: Path, settings: TableSettings | None = None) -> Table:
     else:
         found, separator = read_rows(path, settings.sheet)
         sample = [[cell.strip() for cell in row.split(BETWEEN, _LOOK)[:_LOOK]] for _, row in found[:100]]
-        start = _header(sample, identifiers) if sample else 0
+        start = _header(sample, identifiers, settings.named_columns) if sample else 0
     if len(found) < start + 2:
         raise InputError(f"{path}: there are no rows of data. Export or download the table again.")
     names = [as_typed(name.strip()) for name in found[start][1].split(BETWEEN)]
@@ -141,19 +150,14 @@ def read_table(path: Path, settings: TableSettings | None = None) -> Table:
         names.insert(0, "")  # R writes no name above its row names
     rows = [_fitted(path, line, row, len(names)) for line, row in body]
     decimal = settings.decimal or _decimal(rows, separator)
-    return Table(
-        path, names, rows, [line for line, _ in body], cells.Notation(path, decimal, settings.blanks)
-    )
+    return Table(path, names, rows, [line for line, _ in body], Notation(path, decimal, settings.blanks))
 
 
-def read_frame(path: Path) -> pd.DataFrame:
-    """The table's text under its own column names, with "" for an empty cell."""
-    table = read_table(path)
-    return table.frame(range(len(table.names))).set_axis(table.names, axis=1)
-
-
-def _header(rows: list[list[str]], identifiers: set[str]) -> int:
+def _header(rows: list[list[str]], identifiers: set[str], named: Sequence[str]) -> int:
     """The header's position: titles and export details are narrow, and comments start with #."""
+    for index, row in enumerate(rows if len(named) > 1 else ()):  # it may lie under a row of group headings
+        if set(map(cells.key, named)) <= set(map(cells.key, row)) and not row[0].startswith("#"):
+            return index
     filled = [sum(map(bool, row)) + (not row[0]) for row in rows]  # a header's first cell may be empty
     wordy = [not any(map(cells.is_number, row)) for row in rows]
     wide = [index for index, count in enumerate(filled) if count > max(filled) / 2]

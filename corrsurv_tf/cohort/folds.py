@@ -8,7 +8,7 @@ import pandas as pd
 
 from corrsurv_tf.cohort.cells import value_key
 from corrsurv_tf.cohort.files import read_table
-from corrsurv_tf.cohort.identifiers import matching, patient_rows
+from corrsurv_tf.cohort.identifiers import likely_id_columns, matching, patient_rows
 from corrsurv_tf.cohort.sources import ID_COLUMNS
 from corrsurv_tf.errors import InputError, examples
 
@@ -18,9 +18,9 @@ _SIDES = {"train": "train", "training": "train", "test": "test", "testing": "tes
 def read_folds(path: Path, known: Collection[str] = ()) -> pd.DataFrame:
     """Indexed by patient, with "1", "2", ... or "train" and "test" in every cell."""
     table = read_table(path)
-    owner = table.find(*ID_COLUMNS) or 0
+    owner = [*table.find_all(*ID_COLUMNS), *likely_id_columns(table), 0][0]
     table = patient_rows(table, owner)
-    others = {owner, *table.find_all(*ID_COLUMNS, "time", "event")}
+    others = {owner, *table.find_all(*ID_COLUMNS, "time", "event"), *([0] if table.is_numbered else [])}
     repeats: dict[str, list[str]] = {}
     for position, name in enumerate(table.names):
         cells = table.column(position)

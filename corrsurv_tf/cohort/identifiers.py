@@ -5,28 +5,39 @@ import dataclasses
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from corrsurv_tf.cohort.cells import is_blank, key
-from corrsurv_tf.cohort.files import Table, read_table
 from corrsurv_tf.cohort.sources import KIND_COLUMNS, PATIENT_COLUMNS, SAMPLE_COLUMNS, SUMMARY_ROWS
 from corrsurv_tf.errors import InputError, examples
 from corrsurv_tf.outputs import as_typed
+
+if TYPE_CHECKING:
+    from corrsurv_tf.cohort.files import Table
 
 _BARCODE = re.compile(
     r"TCGA[-._ ]?(?P<site>[A-Z\d]{2})[-._ ]?(?P<patient>[A-Z\d]{4})"
     r"(?:[-._ ](?P<sample>\d\d)[A-Z]?(?:[-._ ]\d\d[-._ ](?P<slide>DX|TS|BS|MS)[A-Z\d]?)?)?(?![A-Z\d])",
     re.IGNORECASE,
 )
-_PRIMARY, _NEW_PRIMARY, _RECURRENT, _METASTASIS, _NORMAL = range(5)
+_PRIMARY, _NEW_PRIMARY, _RECURRENT, _METASTASIS, _NAMED_NORMAL, _NORMAL = range(6)
 _KIND_OF_CODE = {
     **dict.fromkeys((1, 3, 9), _PRIMARY),  # 03 and 09 are the primary samples of blood cancers
     5: _NEW_PRIMARY,
     **dict.fromkeys((2, 4, 40), _RECURRENT),
     **dict.fromkeys(range(10, 30), _NORMAL),
 }
-_KIND_OF_WORD = {r"\bnormal": _NORMAL, "metasta": _METASTASIS, "recurr|relaps": _RECURRENT}
+_KIND_OF_WORD = {
+    r"(^|_)(normal|non_?tumou?r|non_?neoplastic|adjacent|healthy|control|nat(_|$))|^n$": _NORMAL,
+    "metasta": _METASTASIS,
+    "recurr|relaps": _RECURRENT,
+}
+_NORMAL_ENDING = re.compile(r"[-._ \d](n|nat|normal)[-._ ]?\d?$", re.IGNORECASE)
+_ID_NAME = re.compile(
+    r"(^|_)((p|pt|pat|case|subj|subject|study)?id|identifier)$|^(pat|pt|case|subj|study)\w*_(no|nr|num|number|code)$"
+)
 _FILE_ENDING = re.compile(r"(\.ome)?\.(svs|tiff?|ndpi|mrxs|scn|vms|vmu|bif|czi|dcm|h5|hdf5)$", re.IGNORECASE)
 
 
@@ -89,7 +100,8 @@ def preferred(names: Sequence[str], patients: Sequence[str], kinds: Sequence[str
     """bool [names]: each patient's best samples or slides, and never normal tissue.
 
     Primary tumour comes before recurrence and metastasis, then diagnostic slides before frozen ones.
-    A TCGA barcode says which it is. For other names `kinds` may, and without it all are kept.
+    A TCGA barcode says which it is. For other names `kinds` may. A name such as `P7_N` only suggests
+    normal tissue, so it gives way to the patient's others, and is used if there are none.
     """
     ranks = [_rank(name, kind) for name, kind in zip(names, kinds or [""] * len(names), strict=True)]
     best: dict[str, tuple[int, bool]] = {}
@@ -98,12 +110,24 @@ def preferred(names: Sequence[str], patients: Sequence[str], kinds: Sequence[str
     return np.array([r == best[p] and r[0] != _NORMAL for p, r in zip(patients, ranks, strict=True)], bool)
 
 
-def sample_kinds(table: Table) -> list[str]:
+def sample_kinds(table: "Table") -> list[str]:
     """What a table with a row per sample calls each, or nothing if it has no such column."""
     return [" ".join(words) for words in zip(*map(table.column, table.find_all(*KIND_COLUMNS)), strict=True)]
 
 
-def patient_rows(table: Table, column: int) -> Table:
+def likely_id_columns(table: "Table") -> list[int]:
+    """Where no column has a known name for identifiers, the ones that may hold them, the likeliest first.
+
+    Row numbers come last, because they would match numbered patients by chance.
+    """
+    named = [position for position, name in enumerate(table.names[:30]) if _ID_NAME.search(key(name))]
+    likely = [position for position in named if len(set(table.column(position))) > len(table.rows) / 2]
+    if table.names[0]:
+        return likely
+    return [*likely, 0] if table.is_numbered else [0, *likely]
+
+
+def patient_rows(table: "Table", column: int) -> "Table":
     """Without the rows that are no one's: units, further header rows, and totals below the data."""
     names = table.column(column)
     while names and (is_blank(names[-1]) or key(names[-1]) in SUMMARY_ROWS):
@@ -117,11 +141,15 @@ def _rank(name: str, kind: str) -> tuple[int, bool]:
     if barcode and barcode["sample"]:
         frozen = (barcode["slide"] or "DX").upper() != "DX"
         return _KIND_OF_CODE.get(int(barcode["sample"]), _METASTASIS), frozen
-    found = (rank for word, rank in _KIND_OF_WORD.items() if kind and re.search(word, kind.lower()))
-    return next(found, _PRIMARY), False
+    found = (rank for word, rank in _KIND_OF_WORD.items() if kind and re.search(word, key(kind)))
+    return next(found, _NAMED_NORMAL if _NORMAL_ENDING.search(slide_name(name)) else _PRIMARY), False
 
 
 def _read_map(path: Path) -> tuple[dict[str, str], dict[str, str]]:
+    from corrsurv_tf.cohort.files import (
+        read_table,  # it imports pandas, which `tile` otherwise starts without
+    )
+
     table = read_table(path)
     patient, sample = table.find(*PATIENT_COLUMNS), table.find(*SAMPLE_COLUMNS)
     if patient is not None and sample is None and len(table.names) == 2:

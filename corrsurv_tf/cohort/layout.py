@@ -10,12 +10,14 @@ import numpy as np
 from corrsurv_tf.cohort import sources
 from corrsurv_tf.cohort.cells import is_blank, is_number, key
 from corrsurv_tf.cohort.files import Table
-from corrsurv_tf.cohort.identifiers import Matching, is_barcode, patient_rows, sample_kinds
+from corrsurv_tf.cohort.identifiers import Matching, is_barcode, likely_id_columns, patient_rows, sample_kinds
 from corrsurv_tf.config.views import ViewSettings
 from corrsurv_tf.errors import InputError
 
 _ROW_NUMBERS = re.compile(r"|Unnamed: \d+(\.\d+)?|\.\.\.\d+|#")
 _ENOUGH = 3000  # names, to tell whether they are patients
+_EITHER_WAY = ("sample", "sampleid", "id")  # Xena, for one, writes these above its genes
+_NUMBERED_FEATURE = re.compile(r"(g|gene|f|feat|feature|pc|dim|emb|embedding)[_ .-]?\d+", re.IGNORECASE)
 _GISTIC_VALUES = " - CN values"
 
 
@@ -80,15 +82,21 @@ def find_layout(
 
     named = [table.require(settings.id)] if settings.id else table.find_all(*ids, *sources.ID_COLUMNS)
     labels = _label_column(table)
-    candidates = named if settings.id else list(dict.fromkeys([*named, labels, *_word_columns(table)[:5]]))
+    likely = named or likely_id_columns(table)
+    others = [labels, *likely, *_word_columns(table)[:5]]
+    if table.is_numbered and any(likely):
+        others = [column for column in others if column != 0]
+    candidates = named if settings.id else list(dict.fromkeys([*named, *others]))
     matched = next((column for column in candidates if matches(table.column(column))), None)
     column = candidates[0] if matched is None else matched
     if settings.patients or settings.id:
         as_rows = settings.patients != "columns"
     elif matched is not None:
-        as_rows = matched in named or matches(table.column(matched)) >= matches(
-            table.names[1:] or table.names
-        )
+        down, across = matches(table.column(matched)), matches(table.names[1:] or table.names)
+        of_features = (
+            key(table.names[matched]) in sources.FEATURE_COLUMNS
+        )  # numbered genes, numbered patients
+        as_rows = matched in named or (not across if of_features else down >= across)
     else:
         as_rows = not matches(table.names) and _look_like_rows(table, column, wanted)
     if as_rows and table.names[column] and matches([table.names[column]]):
@@ -128,8 +136,11 @@ def _look_like_rows(table: Table, column: int, wanted: Collection[str]) -> bool:
     if across or down:
         return across >= down
     heading = key(table.names[column])
-    if heading in (*sources.FEATURE_COLUMNS, *sources.PATIENT_COLUMNS):
-        return heading in sources.PATIENT_COLUMNS
+    if heading in (*sources.FEATURE_COLUMNS, *sources.ID_COLUMNS) and heading not in _EITHER_WAY:
+        return heading in sources.ID_COLUMNS
+    for names, as_rows in ((table.names[column + 1 :], True), (cells, False)):
+        if names and all(map(_NUMBERED_FEATURE.fullmatch, names)):
+            return as_rows
     return not (_alike(table.names[column + 1 :]) > 0.9 and _alike(cells) < 0.5)
 
 
@@ -153,6 +164,8 @@ def _rows(table: Table, column: int) -> Layout:
     columns = [j for j, name in enumerate(table.names) if j != column and not _ROW_NUMBERS.fullmatch(name)]
     features = _distinct([table.names[j] for j in columns], columns)
     described = set(table.find_all(*sources.SAMPLE_METADATA))
+    if table.is_numbered:
+        described.add(0)
     metadata = frozenset(name for name, j in features.items() if j in described)
     return Layout(table, samples, sample_kinds(table), features, metadata)
 

@@ -1,5 +1,6 @@
 """Finds the outcome, or a column made from it, among features: a model would only read the answer back."""
 
+import itertools
 import math
 from collections.abc import Collection
 
@@ -7,28 +8,38 @@ import numpy as np
 import pandas as pd
 
 from corrsurv_tf.cohort.cells import key
-from corrsurv_tf.cohort.sources import OUTCOME_COLUMNS
+from corrsurv_tf.cohort.sources import DAYS, OUTCOME_COLUMNS
 from corrsurv_tf.cohort.views import TableView
 
 _BY_CHANCE = 1e-4  # how often a whole table of honest features may be refused
 _ENOUGH = 3000  # patients
 _SUSPECTS = 10
 _BLOCK = 128
-_NEARLY = 0.99
+_NEARLY, _DOUBTFUL = 0.99, 0.95  # rank correlations with the time
+_FEW_VALUES = 5
+_FEWEST = 20  # patients, for such a correlation to mean anything
 
 
-def leaked(view: TableView, names: Collection[str], time: np.ndarray, event: np.ndarray) -> list[str]:
-    """The features that are outcomes by name or by value. `names` are the study's outcome columns."""
+def leaked(
+    view: TableView, names: Collection[str], time: np.ndarray, event: np.ndarray
+) -> tuple[list[str], list[str]]:
+    """The features that are outcomes by name or by value, and those that only follow the times very closely.
+
+    `names` are the study's outcome columns.
+    """
     outcome_names = OUTCOME_COLUMNS | set(map(key, names))
-    found = [name for name in view.features if key(name) in outcome_names]
+    found, doubtful = [name for name in view.features if key(name) in outcome_names], []
     rows = np.flatnonzero(~np.isnan(time) & view.present)
     rows = rows[:: len(rows) // _ENOUGH + 1]
-    if len(rows) > 2:
-        odds = math.log(len(view.features) / _BY_CHANCE)
-        for index in _suspects(view.values, rows, time[rows], event[rows]):
-            if _follows_outcome(view.values[rows, index], time[rows], event[rows], odds):
-                found.append(view.features[index])
-    return list(dict.fromkeys(found))
+    odds = math.log(len(view.features) / _BY_CHANCE)
+    for index in _suspects(view.values, rows, time[rows], event[rows]) if len(rows) > 2 else ():
+        known = rows[np.isfinite(view.values[rows, index])]
+        feature = view.values[known, index]
+        if _is_derived(feature, time[known], event[known], odds):
+            found.append(view.features[index])
+        elif len(known) >= _FEWEST and abs(_rank_correlation(feature, time[known])) > _DOUBTFUL:
+            doubtful.append(view.features[index])
+    return list(dict.fromkeys(found)), doubtful
 
 
 def _suspects(values: np.ndarray, rows: np.ndarray, time: np.ndarray, event: np.ndarray) -> list[int]:
@@ -53,22 +64,49 @@ def _suspects(values: np.ndarray, rows: np.ndarray, time: np.ndarray, event: np.
     return sorted(set(order[:, :_SUSPECTS].ravel().tolist()))
 
 
-def _follows_outcome(feature: np.ndarray, time: np.ndarray, event: np.ndarray, odds: float) -> bool:
-    known = np.isfinite(feature)
-    feature, time, event = feature[known], time[known], event[known]
-    if 0 < event.sum() < len(event) and _log_orders(event) > odds:
-        happened, censored = feature[event], feature[~event]
-        if happened.min() > censored.max() or happened.max() < censored.min():
-            return True
-    # Among the events alone too: "died within three years" follows their times, and not the others'.
-    for among in (np.ones_like(event), event):
-        ordered = feature[among][np.unique(time[among], return_index=True)[1]]
-        steps = np.diff(ordered)
-        if ((steps >= 0).all() or (steps <= 0).all()) and _log_orders(ordered) > odds:
-            return True
-    if len(feature) < 20 or not np.ptp(feature) or not np.ptp(time):
+def _is_derived(feature: np.ndarray, time: np.ndarray, event: np.ndarray, odds: float) -> bool:
+    if len(feature) < 3:
         return False
-    return bool(abs(np.corrcoef(pd.Series(feature).rank(), pd.Series(time).rank())[0, 1]) > _NEARLY)
+    if _marks_events(feature, event, odds):
+        return True
+    if _is_counted(time) and _is_counted(feature) and _rank_correlation(feature, time) ** 2 > _NEARLY:
+        # Made-up patients are often numbered off in both, and then only a change of unit shows a copy.
+        units = itertools.product(DAYS.values(), repeat=2)
+        return len(time) > 5 and any(np.allclose(feature * a, time * b, rtol=0.02) for a, b in units)
+    if _in_order(feature, time, odds) or _in_order(-feature, time, odds):
+        return True
+    # What falls with the time, less than exactly, may be a simulated cohort's true risk. Copies rise.
+    if len(feature) >= _FEWEST and _rank_correlation(feature, time) > _NEARLY:
+        return True
+    # Among the events alone: "died within three years" follows their times, and not the others'.
+    signs = (1, -1) if len(np.unique(feature)) <= _FEW_VALUES else (1,)
+    return any(_in_order(sign * feature[event], time[event], odds) for sign in signs)
+
+
+def _in_order(feature: np.ndarray, time: np.ndarray, odds: float) -> bool:
+    """Whether the feature never falls as time goes on, and that is beyond chance."""
+    ordered = feature[np.unique(time, return_index=True)[1]]
+    return bool((np.diff(ordered) >= 0).all()) and _log_orders(ordered) > odds
+
+
+def _marks_events(feature: np.ndarray, event: np.ndarray, odds: float) -> bool:
+    """A predictor can part the events from the rest, but only a copy leaves a clear gap between them."""
+    if event.all() or not event.any() or _log_orders(event) <= odds:
+        return False
+    low, high = sorted((feature[event], feature[~event]), key=np.min)
+    gap = high.min() - low.max()
+    return bool(gap > 0 and gap > min(low.std(), high.std()))
+
+
+def _is_counted(values: np.ndarray) -> bool:
+    steps = np.diff(np.sort(values))
+    return bool(steps[0] > 0 and np.allclose(steps, steps[0], rtol=0.01))
+
+
+def _rank_correlation(feature: np.ndarray, time: np.ndarray) -> float:
+    if not (np.ptp(feature) and np.ptp(time)):
+        return 0.0
+    return float(np.corrcoef(pd.Series(feature).rank(), pd.Series(time).rank())[0, 1])
 
 
 def _log_orders(values: np.ndarray) -> float:

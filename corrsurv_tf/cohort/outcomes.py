@@ -18,6 +18,14 @@ from corrsurv_tf.config.clinical import ClinicalSettings
 from corrsurv_tf.errors import InputError, examples
 
 _FEW = 2  # losing this many patients of a small table is not yet a bias
+_OF_LIFE = (
+    "dead",
+    "died",
+    "death",
+    "deceased",
+    "alive",
+)  # where no event means alive, not dead of something else
+_FLAGS_FROM = 10  # rows; fewer may well have only the times 0 and 1
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -46,7 +54,14 @@ def read_outcomes(clinical: Clinical) -> Outcomes:
     if status:
         coding = event_coding(text[status], status, settings)
         rows[status] = np.array([coding.get(cell) for cell in text[status]], float)
-        rows["alive "] = np.where(pd.Series(text[status]).str.lower().isin(ALIVE), 1.0, np.nan)
+        alive = pd.Series(text[status]).str.lower().isin(ALIVE)
+        if key(status) in _OF_LIFE:
+            alive |= rows[status] == 0
+        if table.find(sources.VISIT_COLUMN) is not None:
+            # Being alive at an earlier visit does not disagree with a death.
+            earlier = alive & rows[status].groupby(clinical.owners).transform("max").eq(1)
+            rows.loc[earlier, status], alive = np.nan, alive & ~earlier
+        rows["alive "] = np.where(alive, 1.0, np.nan)
         notes = [_coding_note(status, coding)]
     else:
         notes = [f'A date in "{times[0]}" counts as an event, and a blank there as censored.']
@@ -148,6 +163,11 @@ def _times(clinical: Clinical, text: dict[str, list[str]], dates: bool) -> pd.Da
                 f'{path}, line {line}, column "{name}": "{cell}" is not a number.\n'
                 f'Correct it, or count it as blank: clinical: {{blanks: ["{cell}"]}}\n'
                 "For dates, name start_date, event_date and last_contact_date in place of time."
+            )
+        if len(cells) > _FLAGS_FROM and set(cells) - {""} == {"0", "1"}:
+            raise InputError(
+                f'{path}, column "{name}": holds only 0 and 1, which are events and not times.\n'
+                "Name both columns in the study file: clinical: {time: ..., event: ...}"
             )
     return pd.DataFrame(columns)
 

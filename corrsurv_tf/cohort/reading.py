@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from corrsurv_tf.cohort.cells import key
 from corrsurv_tf.cohort.clinical import FILTERED, Clinical, read_clinical
 from corrsurv_tf.cohort.cohort import Cohort, StudyData
 from corrsurv_tf.cohort.folds import read_folds
@@ -23,7 +24,7 @@ from corrsurv_tf.cohort.readings import ONLY_NORMAL
 from corrsurv_tf.cohort.views import TableView, View
 from corrsurv_tf.config.study import Study
 from corrsurv_tf.config.views import COVARIATES
-from corrsurv_tf.errors import InputError
+from corrsurv_tf.errors import InputError, examples
 from corrsurv_tf.outputs import digest
 
 NO_OUTCOMES = "The study file names no outcomes. Add them, for example: clinical: {path: clinical.tsv}"
@@ -77,9 +78,7 @@ def study_data(study: Study, files: StudyFiles, complete: Sequence[str] = ()) ->
     clinical = files.clinical
     viewed = files.viewed
     if not clinical:
-        data = line_up(files, viewed, dict.fromkeys(viewed, "no clinical table"))
-        _refuse_leaks(data, files)
-        return data
+        return _screened(study, line_up(files, viewed, dict.fromkeys(viewed, "no clinical table")), files)
     if study.folds and files.folds is not None:
         require_overlap(study.folds, files.folds.index, clinical.table.path, clinical.patients)
     reasons = reasons_left_out(files, complete)
@@ -93,9 +92,7 @@ def study_data(study: Study, files: StudyFiles, complete: Sequence[str] = ()) ->
     if study.covariates:
         covariates = read_covariates(clinical, pd.Index(sorted(patients)), study.covariates)
         files = files.with_view(COVARIATES, ViewFiles(None, covariates))
-    data = line_up(files, patients, reasons)
-    _refuse_leaks(data, files)
-    return data
+    return _screened(study, line_up(files, patients, reasons), files)
 
 
 def reasons_left_out(files: StudyFiles, complete: Sequence[str] = ()) -> dict[str, str]:
@@ -172,16 +169,30 @@ def _near_misses(view: str, patients: set[str], listed: set[str]) -> list[str]:
     return [note] if count else []
 
 
-def _refuse_leaks(data: StudyData, files: StudyFiles) -> None:
+def _screened(study: Study, data: StudyData, files: StudyFiles) -> StudyData:
+    """Refuses an outcome among the features, and notes what comes close to one."""
     clinical, outcomes, cohort = files.clinical, files.outcomes, data.cohort
     names = [clinical.table.names[column] for column in outcomes.columns] if clinical and outcomes else []
+    notes = list(data.notes)
     for name, view in cohort.views.items():
         table = view if isinstance(view, TableView) else view.table
-        if table and (reading := files.views[name].table):
-            found = ", ".join(f'"{feature}"' for feature in leaked(table, names, cohort.time, cohort.event))
-            fix = "Remove it from covariates." if name == COVARIATES else f"Add to the view: drop: [{found}]"
-            if found:
-                raise InputError(
-                    f"{reading.path}: {found} is an outcome, or derived from one, and cannot be a feature.\n"
-                    + fix
-                )
+        settings = study.clinical if name == COVARIATES else study.views[name]
+        if not (table and settings and (reading := files.views[name].table)):
+            continue
+        vouched = set(map(key, settings.known_at_start)) - set(map(key, names))
+        found, doubtful = (
+            [f'"{feature}"' for feature in features if key(feature) not in vouched]
+            for features in leaked(table, names, cohort.time, cohort.event)
+        )
+        if listed := ", ".join(found[:20]):
+            fix = "Remove it from covariates." if name == COVARIATES else f"Add to the view: drop: [{listed}]"
+            raise InputError(
+                f"{reading.path}: {listed} is an outcome, or derived from one, and cannot be a feature.\n"
+                f"{fix}\nIf it truly was known at time 0, list it under known_at_start, beside the path."
+            )
+        if doubtful:
+            notes.append(
+                f"{name}: {examples(doubtful)} follows the times almost exactly. "
+                "Leave it out unless it was known at time 0."
+            )
+    return dataclasses.replace(data, notes=tuple(notes))

@@ -13,7 +13,7 @@ SAMPLE_COLUMNS = (
 )
 ID_COLUMNS = PATIENT_COLUMNS + SAMPLE_COLUMNS
 """The surest first."""
-KIND_COLUMNS = ("sample_type", "tissue_type", "tumor_descriptor")
+KIND_COLUMNS = ("sample_type", "tissue_type", "tumor_descriptor", "specimen_type", "tumor_normal")
 """They say whether a sample is of the primary tumour, a metastasis or normal tissue."""
 
 FEATURE_COLUMNS = (
@@ -58,6 +58,7 @@ SAMPLE_METADATA = (
     *KIND_COLUMNS,
     *("cancer_type", "setid", "set_id", "uuid", "study_id", "oncotree_code", "sample_type_id"),
     *("batch", "batch_id", "batch_number", "plate", "plate_id", "train", "fold", "split", "index", "level_0"),
+    *("site", "tissue_source_site", "tss"),
 )
 LONG_FORMATS = {
     "variant_classification": "mutations",
@@ -140,22 +141,33 @@ CONVENTIONS = (
     Convention(("days_to_death", "days_to_last_follow_up"), "vital_status"),
     Convention(("death_days_to", "last_contact_days_to"), "vital_status"),
     Convention(("days_to_death", "days_to_last_followup"), "vital_status"),
+    # The Chinese Glioma Genome Atlas
+    Convention(("os",), "censor_alive_0_dead_1"),
     # Plain names
     *_each_endpoint("{}_days", "{}_status"),
     *_each_endpoint("{}_months", "{}_event"),
     *_each_endpoint("{}_time", "{}_status"),
     *_each_endpoint("{}_time", "{}_event"),
+    *_each_endpoint("{}_months", "{}"),
+    *_each_endpoint("{}_days", "{}"),
+    *_each_endpoint("{}", "{}_status"),
+    *_each_endpoint("{}", "{}_event"),
+    *(Convention((time,), "vital_status") for time in ("os_months", "os_days", "os_time")),
+    Convention(("futime",), "fustat", None),
     *(
         Convention((time,), event, None)
         for time in ("time", "time_to_event", "survival_time", "survival_days", "survival_months", "duration")
         for event in ("event", "censored", "censorship", "status", "vital_status")
     ),
 )
+VISIT_COLUMN = "bcr_followup_barcode"
+"""It marks Biotab's follow-up table, whose rows are visits."""
 TCGA_DAYS = ("overall_survival", *(form.format(code) for code in ENDPOINTS for form in ("{}", "{}_time")))
 """Time columns that name no unit, and are days in TCGA's exports."""
 OUTCOME_COLUMNS = frozenset(
     {name for convention in CONVENTIONS if convention.endpoint for name in convention.columns}
     - {"status", "efs"}
-    | {"censored", "survival_time", "survival_days", "time_to_event", "year_of_death"}
+    | {"censored", "survival_time", "survival_days", "time_to_event", "year_of_death", "futime", "fustat"}
+    | {"days_to_last_known_alive", "days_to_recurrence", "days_to_new_tumor_event_after_initial_treatment"}
 )
 """They are an outcome in any table. EFS is also a gene."""

@@ -31,7 +31,7 @@ class TableView:
 
 @dataclasses.dataclass(frozen=True)
 class EmbeddingFile:
-    """An HDF5 file whose `dataset` is [count, width], one row per patch."""
+    """An HDF5 file whose `dataset` is [count, width], one row per patch, or [width] for a whole slide."""
 
     path: Path
     dataset: str
@@ -75,7 +75,9 @@ class EmbeddingView:
             end = start + file.count
             rows = slice(None) if patches is None else patches[(patches >= start) & (patches < end)] - start
             with h5py.File(file.path) as opened:
-                parts.append(opened[file.dataset][rows].reshape(-1, self.width))
+                stored = opened[file.dataset]
+                table = stored if stored.ndim == 2 else stored[()].reshape(-1, self.width)
+                parts.append(table[rows].reshape(-1, self.width))
             start = end
         return np.concatenate(parts, dtype=np.float32)
 

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from corrsurv_tf.cohort.cells import Notation, key, value_key
+from corrsurv_tf.cohort.cells import key, value_key
+from corrsurv_tf.cohort.notation import Notation
 from corrsurv_tf.errors import InputError
 
 MOST_LEVELS = 200

@@ -38,6 +38,12 @@ class ClinicalSettings(TableSettings):
     filter: dict[str, Cells] = {}  # noqa: RUF012
     """Keeps the rows with these values, such as `{type: LUSC}` or `{stage: [Stage I, Stage II]}`."""
 
+    @property
+    def named_columns(self) -> list[str]:
+        times = [self.time] if isinstance(self.time, str) else self.time or ()
+        dates = [self.start_date, self.event_date, self.last_contact_date]
+        return [name for name in (self.id, *times, self.event, *dates) if name]
+
     @pydantic.model_validator(mode="after")
     def _times_or_dates(self) -> Self:
         if self.start_date or self.event_date or self.last_contact_date:

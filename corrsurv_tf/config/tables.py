@@ -14,9 +14,16 @@ class TableSettings(Section):
     """A table of `sample_id` (or `slide_id`) and `patient_id`. For RNA files, the GDC's sample sheet."""
     categorical: tuple[str, ...] = ()
     """Columns whose words or codes are unordered levels, or a tumour stage."""
+    known_at_start: tuple[str, ...] = ()
+    """Features that look derived from the outcome, but were measured by time 0."""
     sheet: str | None = None
     """The sheet of a workbook. By default, the first that holds a table."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark, where the table's own numbers do not show it."""
     blanks: Cells = ()
     """Further values that mean "not known", such as -999."""
+
+    @property
+    def named_columns(self) -> list[str]:
+        """The columns that the header is known to have."""
+        return [self.id] if self.id else []

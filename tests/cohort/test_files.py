@@ -10,8 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from corrsurv_tf.cohort import rows
-from corrsurv_tf.cohort.cells import Notation, number
-from corrsurv_tf.cohort.files import read_frame, read_table
+from corrsurv_tf.cohort.cells import number
+from corrsurv_tf.cohort.files import read_table
+from corrsurv_tf.cohort.notation import Notation
 from corrsurv_tf.config.tables import TableSettings
 from corrsurv_tf.errors import InputError
 
@@ -36,6 +37,11 @@ TEXTS = {
     "a byte-order mark before a quote": CLEAN.replace("patient_id", '\ufeff"patient, id"'),
     "separate accents": CLEAN.replace("ö", "o\u0308"),
 }
+
+
+def read_frame(path):
+    table = read_table(path)
+    return table.frame(range(len(table.names))).set_axis(table.names, axis=1)
 
 
 def assert_clean(path):

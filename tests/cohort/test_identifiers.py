@@ -48,3 +48,18 @@ def test_a_sample_with_two_patients_is_refused(tmp_path):
 def test_letter_case_is_forgiven_only_where_it_cannot_confuse_two_patients():
     known = Matching(known=frozenset(["P1", "AB", "ab", "Q1"]))
     assert known.patients(["p1", "Ab", "ab", "q1", "Q1"]).tolist() == ["P1", "Ab", "ab", "q1", "Q1"]
+
+
+@pytest.mark.parametrize("kind", ["adjacent_normal", "Non-tumour", "NAT", "N", "Healthy control"])
+def test_normal_tissue_by_any_usual_word_is_never_used(kind):
+    assert preferred(["s1", "s2", "s3"], ["a", "a", "b"], [kind, "Abnormal", kind]).tolist() == [
+        False,
+        True,
+        False,
+    ]
+
+
+def test_a_sample_named_as_normal_gives_way_to_the_tumours():
+    names = ["P1_T", "P1_N", "P2T", "P2N", "P3-tumor.h5", "P3-normal.h5", "P4_N"]
+    chosen = preferred(names, [name[:2] for name in names])
+    assert chosen.tolist() == [True, False, True, False, True, False, True]

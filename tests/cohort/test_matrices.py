@@ -173,3 +173,21 @@ def test_a_folder_of_the_gdcs_rna_files(tmp_path, columns, tumour, normal):
     path.with_name(f"{name}.gz").unlink()
     with pytest.raises(InputError, match="lacks 1 of the sample sheet's files"):
         read(views={"v": tmp_path / "rna"})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,g1,g2,g3\nann,1,2,3\nbob,4,5,6\ncy,7,8,9",
+        "sample_id,m1,m2,m3\nann,1,2,3\nbob,4,5,6\ncy,7,8,9",
+        "sample,ann,bob,cy\ng1,1,4,7\ng2,2,5,8\ng3,3,6,9",
+    ],
+)
+def test_a_table_alone_is_not_turned_for_its_numbered_features(tmp_path, text):
+    assert list(values(read(views={"v": write(tmp_path / "v.csv", text)}))["ann"].values()) == [1, 2, 3]
+
+
+def test_numbered_genes_are_not_numbered_patients(tmp_path):
+    clinical = write(tmp_path / "c.csv", "id,time,event\n1,5,1\n2,6,0")
+    data = read(clinical=clinical, views={"v": write(tmp_path / "v.csv", "gene_id,1,2\n1,3,4\n2,5,6")})
+    assert values(data)["1"] == {"1": 3, "2": 5}

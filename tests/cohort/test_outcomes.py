@@ -40,6 +40,12 @@ EXPORTS = {
         CDE_ID:,CDE_ID:2003301,CDE_ID:5,CDE_ID:3008273,CDE_ID:3165475
         u1,{A},Dead,[Not Available],10
         u2,{B},Alive,20,[Not Applicable]""",
+    "Biotab's visits": f"""
+        bcr_patient_barcode,bcr_followup_barcode,vital_status,last_contact_days_to,death_days_to
+        {A},{A}-F1,Alive,4,[Not Applicable]
+        {A},{A}-F2,Dead,[Not Available],10
+        {B},{B}-F3,Alive,8,[Not Applicable]
+        {B},{B}-F4,Alive,20,[Not Applicable]""",
     "Xena": f"sample,OS,_PATIENT,OS.time\n{A}-01A,1,{A},10\n{B}-11A,0,{B},20",
     "Xena, old": f"sample,_OS_IND,_OS\n{A}-01,1,10\n{B}-01,0,20",
     "Xena's copy of the GDC": f"""
@@ -47,6 +53,7 @@ EXPORTS = {
         {A}-01A,u1,Dead,10.0,
         {B}-01A,u2,Alive,,20.0""",
     "LinkedOmics": f"attrib_name,{A},{B}\ngender,male,NA\noverall_survival,10,20\nstatus,1,0",
+    "CGGA": f"CGGA_ID,OS,Censor (alive=0; dead=1)\n{A},10,1\n{B},20,0",
     "MCAT": f",case_id,slide_id,survival_months,censorship\n0,{A},a.svs,10,0.0\n1,{B},b.svs,20,1.0",
 }
 
@@ -131,6 +138,11 @@ def test_the_gdcs_other_diagnoses_lend_no_stage(tmp_path):
         ("is alive", "0", "1"),
         ("status (0=alive; 1=dead)", "1", "0"),
         ("censored", "dead", "alive"),
+        ("isAlive", "FALSE", "TRUE"),
+        ("OSCensored", "0", "1"),
+        ("uncensored", "1", "0"),
+        ("status (0=dead)", "0", "1"),
+        ("Censor (alive=0; dead=1)", "1", "0"),
     ],
 )
 def test_events_as_words_and_the_right_way_round(clinical, column, event, censored):
@@ -145,7 +157,10 @@ def test_events_as_words_and_the_right_way_round(clinical, column, event, censor
         ("status", "121"),
         ("status", "012"),
         ("cens", "010"),
-        ("status (0=dead)", "101"),
+        ("oscens", "010"),
+        ("Censor1", "010"),
+        ("DiseaseFree", "101"),
+        ("status (0=no event)", "101"),
         ("event_free", "101"),
         ("dead_or_alive", "010"),
     ],
@@ -215,7 +230,9 @@ def test_the_order_of_day_and_month_is_never_guessed(clinical):
     assert outcomes(clinical(text, **DATES, date_order="mdy")) == {"a": (1, 1)}
 
 
-@pytest.mark.parametrize("died", ["03/25/2021", "March 2021", "2021", "31/02/2021"])
+@pytest.mark.parametrize(
+    "died", ["03/25/2021", "March 2021", "2021", "31/02/2021", "31/12/9999", "01/01/1900"]
+)
 def test_a_partial_or_contrary_date_is_named(clinical, died):
     with pytest.raises(InputError, match=f'column "died": "{died}" is not a whole date'):
         clinical(f"id,dx,died,seen\na,25/01/2020,{died},26/01/2020", **DATES)
@@ -231,3 +248,23 @@ def test_dates_in_any_spelling(dates, spelling):
     dates = [datetime.date(2001, 1, 31), *dates]
     (days,) = day_numbers("c.csv", {"dx": [date.strftime(spelling) for date in dates]}, None)
     assert days.tolist() == [date.toordinal() for date in dates]
+
+
+def test_events_are_not_taken_for_times(clinical):
+    with pytest.raises(InputError, match='"OS": holds only 0 and 1'):
+        clinical(
+            "id,OS,OS_status,Follow-up\n" + "".join(f"d{i},1,dead,5\nl{i},0,alive,9\n" for i in range(6))
+        )
+
+
+def test_the_header_under_a_row_of_group_headings(clinical):
+    data = clinical(
+        "Patient,Outcome,,Other\nMRN,Months,Status,Age\n01,5,Dead,50", time="Months", event="Status"
+    )
+    assert outcomes(data) == {"01": (5, 1)}
+
+
+def test_a_date_of_death_contradicts_not_dead_but_not_another_cause(clinical):
+    text = "id,dx,died,seen,{}\na,2020-01-01,2020-01-05,,no\nb,2020-01-01,2020-01-09,,yes"
+    assert "alive" in reasons(clinical(text.format("Dead"), **DATES, event="Dead"))["a"]
+    assert outcomes(clinical(text.format("Of cancer"), **DATES, event="Of cancer"))["a"] == (4, 0)

@@ -104,6 +104,10 @@ def test_the_clinical_table_is_a_view_only_without_its_outcomes(study):
 DERIVED = {
     "log time": lambda time, event: np.log(time),
     "whole months": lambda time, event: time // 30,
+    "hazard": lambda time, event: event / time,
+    "minus time": lambda time, event: -time,
+    "signed time": lambda time, event: np.where(event, time, -time),
+    "blurred event": lambda time, event: event + np.random.default_rng(1).normal(0, 0.05, len(time)),
     "alive": lambda time, event: 1 - event,
     "days to death": lambda time, event: np.where(event, time, np.nan),
     "died in a year": lambda time, event: event * (time < 365),
@@ -201,3 +205,56 @@ def test_median_follow_up_agrees_with_lifelines():
 def test_benchmark_tasks(shared, task, patients, events):
     cohort = read_study(load_study(shared / "tasks" / f"{task}.yaml")).cohort
     assert (len(cohort), cohort.event.sum()) == (patients, events)
+
+
+def test_embeddings_of_whole_slides_and_with_a_batch_axis(tmp_path):
+    for name, shape in {"a": (4,), "b": (1, 3, 4)}.items():
+        with h5py.File(tmp_path / f"{name}.h5", "w") as file:
+            file["features"] = np.arange(np.prod(shape), dtype=np.float32).reshape(shape)
+    view = read(views={"v": {"embeddings": tmp_path}}).cohort.views["v"]
+    assert view.means().values.tolist() == [[0, 1, 2, 3], [4, 5, 6, 7]]
+    assert view.read(1, np.array([2])).tolist() == [[8, 9, 10, 11]]
+
+
+def read_one_feature(folder, time, event, feature, **view):
+    index = pd.Index([f"P{i}" for i in range(len(time))], name="patient_id")
+    pd.DataFrame({"time": time, "event": event}, index).to_csv(folder / "c.csv")
+    pd.DataFrame({"x": feature}, index).to_csv(folder / "v.csv")
+    return read(clinical=folder / "c.csv", views={"v": {"table": folder / "v.csv", **view}})
+
+
+def test_a_simulated_true_risk_is_noted_and_not_refused(tmp_path):
+    risk, noise = np.random.default_rng(0).normal(size=(2, 60))
+    time = np.exp(0.05 * noise - risk)
+    data = read_one_feature(tmp_path, np.minimum(time, 2), time < 2, risk)
+    assert 'v: "x" follows the times almost exactly' in summary(data)
+    assert len(read_one_feature(tmp_path, np.exp(noise), risk > 0, risk).cohort) == 60
+    exact, end = np.exp(-risk), np.exp(noise)
+    assert len(read_one_feature(tmp_path, np.minimum(exact, end), exact < end, risk).cohort) == 60
+
+
+def test_patients_made_up_by_counting_are_refused_only_for_a_copy_of_the_time(tmp_path):
+    count = np.arange(1, 25)
+    assert len(read_one_feature(tmp_path, 100 + 10 * count, count % 2, count / 10).cohort) == 24
+    with pytest.raises(InputError, match='"x" is an outcome'):
+        read_one_feature(tmp_path, 30 * count, count % 2, count)
+
+
+def test_the_user_can_vouch_for_a_feature_but_not_for_the_outcome_itself(tmp_path, study):
+    count = np.arange(1, 25)
+    assert len(read_one_feature(tmp_path, count, count % 2, count % 2, known_at_start="X").cohort) == 24
+    with pytest.raises(InputError, match='"event" is an outcome'):
+        read(clinical={"path": study["clinical"], "known_at_start": "event"}, covariates="event")
+
+
+@pytest.mark.parametrize("numbering", ["", "X", "Unnamed: 0"])
+@pytest.mark.parametrize("heading", ["PID", "Study no.", "patient_id"])
+def test_row_numbers_are_never_taken_for_numbered_patients_or_for_a_feature(tmp_path, numbering, heading):
+    data = read(
+        clinical=write(tmp_path / "c.csv", f"{numbering},{heading},time,event\n1,2,20,1\n2,3,30,0\n3,1,10,1"),
+        views={"v": write(tmp_path / "v.csv", f"{numbering},{heading},g\n1,3,7\n2,1,5\n3,2,6")},
+        folds=write(tmp_path / "f.csv", f"{numbering},{heading},r\n1,3,2\n2,1,1\n3,2,1"),
+    )
+    assert data.folds.to_dict() == {"r": {"1": "1", "2": "1", "3": "2"}}
+    assert outcomes(data) == {"1": (10, 1), "2": (20, 1), "3": (30, 0)}
+    assert values(data) == {"1": {"g": 5}, "2": {"g": 6}, "3": {"g": 7}}
