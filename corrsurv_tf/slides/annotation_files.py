@@ -16,7 +16,6 @@ from defusedxml import ElementTree
 from shapely.affinity import scale
 
 from corrsurv_tf.cohort.cells import is_blank, key
-from corrsurv_tf.cohort.files import read_table
 from corrsurv_tf.config.encoding import encoding_of
 from corrsurv_tf.errors import InputError
 
@@ -26,6 +25,7 @@ _AUTOMATIC = re.compile(rf"{UNLABELLED}|none|layer ?\d+", re.IGNORECASE)
 _NOT_REGIONS = re.compile("cell|detection|tile", re.IGNORECASE)
 # ASAP cannot draw a hole, so its users put holes in a group of their own. "_2" is CAMELYON's.
 _ASAP_HOLES = ("negative", "normal", "_2")
+_LABEL_KEYS = ("classification", "label", "labelname", "class", "classname", "category", "tissuetype")
 _EXCLUSIONS = ("ignore", "exclude", "excluded", "exclusion")
 
 
@@ -108,15 +108,16 @@ def _geojson(item: Any) -> Iterator[Outline]:
         for feature in item if isinstance(item, list) else item["features"]:
             yield from _geojson(feature)
         return
-    properties = item.get("properties") or {}
-    kind = properties.get("objectType") or properties.get("object_type") or ""
+    properties = {key(name).replace("_", ""): value for name, value in (item.get("properties") or {}).items()}
+    kind = properties.get("objecttype") or ""
     old_kind = re.fullmatch(r"Path(\w+)Object", str(item.get("id")))  # QuPath before 0.3
     if _NOT_REGIONS.fullmatch(old_kind[1] if old_kind else kind):
         return
-    labels = [_label(properties.get(name)) for name in ("classification", "label", "class", "tissue_type")]
-    label = next(filter(None, labels), None)
     # In QuPath, "name" is one outline's own, and "Tumor: Positive" is a kind of Tumor.
-    label = label or (UNLABELLED if kind or old_kind else properties.get("name")) or UNLABELLED
+    labels = [
+        _label(properties.get(name)) for name in (*_LABEL_KEYS, *([] if kind or old_kind else ["name"]))
+    ]
+    label = next((label for label in labels if label not in (None, "")), UNLABELLED)
     outline = _outline(_geojson_area(item.get("geometry", item)), label)
     others = [str(name) for name in (str(label).partition(":")[0], properties.get("name")) if name]
     yield dataclasses.replace(outline, names=(*outline.names, *others))
@@ -201,6 +202,10 @@ def _region_area(kind: str, points: list[list[float]]) -> shapely.Geometry:
 
 
 def _slideflow(path: Path) -> Iterator[Outline]:
+    from corrsurv_tf.cohort.files import (
+        read_table,  # it imports pandas, which `tile` otherwise starts without
+    )
+
     table = read_table(path)
     names, xs, ys = (table.column(table.require(column)) for column in ("roi_name", "x_base", "y_base"))
     label = table.find("label")

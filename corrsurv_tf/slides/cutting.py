@@ -168,8 +168,10 @@ def _why_none(
         place = "any annotated region" if drawing else "the slide"
         return f"a patch is {extent} of its pixels wide, and does not fit in {place}; try a smaller size"
     if rejected:
-        return "every patch was rejected: " + ", ".join(f"{n} for {why}" for why, n in rejected.items())
-    return "no tissue was found" + (" in the annotated regions" if drawing else "")
+        why = "every patch was rejected: " + ", ".join(f"{n} for {fault}" for fault, n in rejected.items())
+    else:
+        why = "no tissue was found" + (" in the annotated regions" if drawing else "")
+    return f"{why}; if that is wrong, as for a stain other than H&E, turn the filters off (--nofilters)"
 
 
 def _write_jpeg(path: Path, pixels: np.ndarray) -> None:

@@ -2,19 +2,19 @@
 
 import collections
 import contextlib
+import csv
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
 import cv2
 import filelock
-import pandas as pd
 
 from corrsurv_tf.cohort.identifiers import Matching
 from corrsurv_tf.config.tiling import TilingSettings
 from corrsurv_tf.errors import InputError, examples
-from corrsurv_tf.outputs import cache_folder, claim, digest, write_csv, write_text
+from corrsurv_tf.outputs import as_text, cache_folder, claim, digest, replacing, write_text
 from corrsurv_tf.progress import log, progress
 from corrsurv_tf.slides import records
 from corrsurv_tf.slides.annotations import check_labels
@@ -183,7 +183,7 @@ def _write_tables(
         for corner in record.corners
     ]
     columns = ["patient_id", "path", "slide", "x", "y", "extent", "mpp"]
-    write_csv(output / records.PATCH_TABLE, pd.DataFrame(patches, columns=columns))
+    _write_rows(output / records.PATCH_TABLE, [columns, *patches])
     rows = [
         (
             file.patient,
@@ -196,5 +196,11 @@ def _write_tables(
         for file, record in slides
     ]
     columns = ["patient_id", "slide", "patches", "slide_mpp", "note", "file"]
-    write_csv(output / records.SLIDE_TABLE, pd.DataFrame(rows, columns=columns))
+    _write_rows(output / records.SLIDE_TABLE, [columns, *rows])
     write_text(output / records.PAGE, cohort_page(slides, settings))
+
+
+def _write_rows(path: Path, rows: Sequence[Sequence[object]]) -> None:
+    """As `outputs.write_csv` does, but importing pandas takes longer than tiling a small slide."""
+    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file, lineterminator="\n").writerows(map(as_text, row) for row in rows)

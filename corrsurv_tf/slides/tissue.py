@@ -105,13 +105,18 @@ def _is_blurred(grey: np.ndarray, tissue: np.ndarray) -> bool:
     The ratio of the two does not depend on contrast, so a pale stain is not taken for blur.
     """
     blocks = min(max(len(grey) // 64, 1), 4)
+    reduced = _reduced(grey, 4)
+    # Even badly blurred tissue has relief. Flat colour, as in a drawn slide, has nothing to be out of focus.
+    flat = cv2.morphologyEx(reduced, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) == 0
+    if flat[cv2.resize(tissue.view(np.uint8), flat.shape[::-1]) > 0].sum() > flat.size * tissue.mean() / 2:
+        return False
 
     def by_block(values: np.ndarray) -> np.ndarray:
         side = len(values) // blocks
         return values[: side * blocks, : side * blocks].reshape(blocks, side, blocks, side).mean(axis=(1, 3))
 
     fine, coarse = (
-        by_block(cv2.convertScaleAbs(cv2.Laplacian(image, cv2.CV_16S))) for image in (grey, _reduced(grey, 4))
+        by_block(cv2.convertScaleAbs(cv2.Laplacian(image, cv2.CV_16S))) for image in (grey, reduced)
     )
     blurred = fine - _NOISE < _LEAST_SHARPNESS * coarse
     weights = by_block(tissue)

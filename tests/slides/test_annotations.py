@@ -204,3 +204,18 @@ def test_a_damaged_file_is_named(tmp_path, name, text):
     (tmp_path / name).write_text(text)
     with pytest.raises(InputError, match=f"{name}: cannot be read"):
         read_drawing(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("properties", "expected"),
+    [
+        ({"Label": "Tumor"}, "Tumor"),
+        ({"class_name": "Tumor"}, "Tumor"),
+        ({"label": 0}, "0"),
+        ({"objectType": "annotation", "name": "ROI 2"}, "unlabelled"),
+    ],
+)
+def test_other_spellings_of_a_geojson_label(tmp_path, properties, expected):
+    feature = {"geometry": shapely.geometry.mapping(shapely.box(0, 0, 9, 9)), "properties": properties}
+    (tmp_path / "a.json").write_text(json.dumps(feature))
+    assert labels_of(read_drawing(tmp_path / "a.json")) == [expected]

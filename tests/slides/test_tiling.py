@@ -162,6 +162,9 @@ def test_bad_flags(tmp_path, slides, capsys, flag, message):
     assert message in capsys.readouterr().err
 
 
-def test_tile_needs_no_tensorflow():
-    script = "import sys, corrsurv_tf.api.tile, corrsurv_tf.cli.tile; sys.exit('tensorflow' in sys.modules)"
+def test_tile_starts_without_tensorflow_pandas_or_arrow():
+    script = (
+        "import sys, corrsurv_tf.api.tile, corrsurv_tf.cli.tile;"
+        "assert not {'tensorflow', 'pandas', 'pyarrow'} & set(sys.modules)"
+    )
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0

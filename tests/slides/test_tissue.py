@@ -62,6 +62,19 @@ def test_blur_is_rejected(tmp_path, stained, sigma):
     assert len(tiled(tmp_path / "a.svs", tmp_path / "all", "--nofilters")) == 36
 
 
+def test_a_wholly_blurred_slide_gives_no_patch(tmp_path, stained):
+    assert (
+        run_tile(write_slide(tmp_path / "a.svs", cv2.GaussianBlur(stained, (0, 0), 16)), tmp_path / "out")
+        == 1
+    )
+
+
+def test_flat_colour_is_not_blur(tmp_path):
+    pixels = glass()
+    pixels[:384, :384], pixels[384:, :384] = (220, 140, 190), (130, 70, 160)
+    assert len(patches(tmp_path, pixels)) == 18
+
+
 def test_a_slightly_soft_scan_is_kept(tmp_path, stained):
     assert len(patches(tmp_path, cv2.GaussianBlur(stained, (0, 0), 1.2))) == 36
 
