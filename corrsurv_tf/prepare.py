@@ -109,7 +109,14 @@ def _as_seen(study: Study, name: str, view: View, choices: list[Choice]) -> View
                 "Run them one at a time."
             )
         (encoder,) = encoders
-        view = dataclasses.replace(view, encoder=encoder, embeddings=embed(view, encoder))
+        try:
+            view = dataclasses.replace(view, encoder=encoder, embeddings=embed(view, encoder))
+        except InputError as error:
+            if not str(error).startswith(encoder):
+                raise
+            raise InputError(
+                f"{error}\nTo train the paper's CNN instead: --set views.{name}.encoder=cnn"
+            ) from None
     return view
 
 

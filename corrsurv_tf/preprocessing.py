@@ -19,7 +19,7 @@ class TableTransform:
     """Maps raw values to `width` scaled columns, each a piecewise-linear function of one feature.
 
     A blank, an infinity, an unknown level and a column that was constant all become 0, the training mean.
-    The width depends on the table's columns and never on its values, so every fold has the same shapes.
+    Constant columns keep their place, so that folds have the same shapes and share a trace.
     """
 
     source: np.ndarray
@@ -58,7 +58,8 @@ def fit_transform(table: TableView, max_features: int, scaling: Scaling = "stand
         columns = _columns(table.values, source, level)
         knots, scores = _standard(columns) if scaling == "standard" else _rank(columns)
     knots = np.nan_to_num(knots.astype(np.float32))
-    scores = np.where(knots[:, :1] < knots[:, -1:], np.nan_to_num(scores), 0).astype(np.float32)
+    varies = knots[:, :1] < knots[:, -1:]  # a constant may be one patient's own value, so it is not kept
+    knots, scores = (np.where(varies, np.nan_to_num(each), 0).astype(np.float32) for each in (knots, scores))
     return TableTransform(source, level, knots, scores)
 
 
@@ -69,8 +70,12 @@ def _select(table: TableView, most: int) -> tuple[np.ndarray, np.ndarray]:
         blocks = np.array_split(numeric, len(numeric) // 1000 + 1)
         variance = np.concatenate([np.nanvar(_finite(table.values[:, block]), axis=0) for block in blocks])
         numeric = np.sort(numeric[np.argsort(-np.nan_to_num(variance), kind="stable")[:most]])
-    source = np.concatenate([numeric, np.repeat(np.arange(len(counts)), counts)])
-    return source, np.concatenate([np.full(len(numeric), -1), *map(np.arange, counts[counts > 0])])
+    # Only the training patients' levels, so that a test patient's cannot change the model's shape.
+    seen = {feature: np.unique(table.values[:, feature]) for feature in np.flatnonzero(counts)}
+    levels = [(feature, code) for feature, codes in seen.items() for code in codes[np.isfinite(codes)]]
+    columns = [*((feature, -1) for feature in numeric), *levels] or [(0, 0)]
+    source, level = np.array(columns, np.int64).T
+    return source, level
 
 
 def _finite(values: np.ndarray) -> np.ndarray:

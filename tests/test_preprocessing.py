@@ -13,10 +13,18 @@ def test_blanks_infinities_and_constants_become_the_mean():
     assert scaled == pytest.approx(np.array([[-1, 0], [2, 0], [0, 0], [0, 0]]))
 
 
-def test_the_most_variable_features_are_kept_and_categories_always():
+def test_the_most_variable_features_are_kept_and_the_levels_seen():
     values = np.random.default_rng(0).normal(size=(50, 4)) * [1, 9, 5, 0]
-    view = TableView(tuple("abcd"), values.astype(np.float32), levels={"d": ("x", "y")})
-    assert fit_transform(view, 2).source.tolist() == [1, 2, 3, 3]
+    values[0, 3] = 2
+    view = TableView(
+        tuple("abcd"), values.astype(np.float32), levels={"d": ("x", "only in a test patient", "z")}
+    )
+    transform = fit_transform(view, 2)
+    assert (transform.source.tolist(), transform.level.tolist()) == ([1, 2, 3, 3], [-1, -1, 0, 2])
+
+
+def test_a_lone_patients_value_is_not_kept():
+    assert not fit_transform(table(np.array([[61.5], [np.nan]])), 10).knots.any()
 
 
 def test_rank_scores_follow_the_normal_scores_of_a_skewed_feature():

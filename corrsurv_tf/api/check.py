@@ -13,6 +13,7 @@ from corrsurv_tf.cohort.reading import read_files, study_data
 from corrsurv_tf.cohort.views import TableView
 from corrsurv_tf.config.study import Study
 from corrsurv_tf.errors import InputError
+from corrsurv_tf.evaluation.runs import protect_inputs
 
 _RESULTS = ("cohort.csv", "excluded.csv", "views")
 
@@ -31,6 +32,7 @@ def check(study: Study, output: Path | None = None, overwrite: bool = False) -> 
     data = study_data(study, files)
     if output is None:
         return data
+    protect_inputs(study, output, _RESULTS)
     run = {"command": "check", "data": outputs.digest(data.checksums)}
     with outputs.claim(output, run, _RESULTS, overwrite):
         if study.clinical:

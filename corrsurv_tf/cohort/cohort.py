@@ -23,6 +23,9 @@ class Cohort:
     endpoint: str | None = None
     unit: str | None = None
 
+    def __repr__(self) -> str:
+        return f"<Cohort of {len(self)} patients, with the views {', '.join(self.views)}>"
+
     def __len__(self) -> int:
         return len(self.patients)
 
@@ -66,7 +69,7 @@ class Cohort:
         return tables
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class StudyData:
     """A study's files as read, with an account of what was done."""
 

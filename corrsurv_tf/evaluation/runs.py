@@ -30,14 +30,18 @@ def claim_for_study(
     folder: Path, study: Study, data: StudyData, results: Sequence[str], overwrite: bool, **run: str
 ) -> Iterator[None]:
     """`outputs.claim` for a verb on a study. `run` is what else makes it itself, such as its command."""
+    protect_inputs(study, folder, results)
+    with outputs.claim(folder, run | identity(data, study), results, overwrite):
+        outputs.remove_partial(folder, results)
+        yield
+
+
+def protect_inputs(study: Study, folder: Path, results: Sequence[str]) -> None:
     for given in _paths(study.model_dump()):
         if any(given.is_relative_to(folder.resolve() / name) for name in results):
             raise InputError(
                 f"{given}: the study reads this, and results would replace it. Choose another output."
             )
-    with outputs.claim(folder, run | identity(data, study), results, overwrite):
-        outputs.remove_partial(folder, results)
-        yield
 
 
 def _paths(settings: Mapping[str, Any]) -> Iterator[Path]:

@@ -48,3 +48,13 @@ def test_a_clinical_file_alone_and_without_tensorflow(tmp_path):
     )
     subprocess.run([sys.executable, "-c", script], check=True)
     assert text(tmp_path / "out/cohort.csv")["event"] == ["1", "0"]
+
+
+def test_it_never_replaces_a_file_that_the_study_reads(tmp_path, capsys):
+    text = "patient_id,time,event\na,1,1\nb,2,0\n"
+    (tmp_path / "cohort.csv").write_text(text)
+    assert (
+        main(["check", f"--clinical={tmp_path / 'cohort.csv'}", f"--output={tmp_path}", "--overwrite"]) == 1
+    )
+    assert "results would replace it" in capsys.readouterr().err
+    assert (tmp_path / "cohort.csv").read_text() == text
