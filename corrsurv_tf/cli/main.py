@@ -9,6 +9,7 @@ from types import ModuleType
 from absl import flags
 
 from corrsurv_tf.errors import InputError, suggestion
+from corrsurv_tf.runtime import claim_process
 
 VERBS = (
     "check",
@@ -28,6 +29,7 @@ _HELP = {"help", "-h", "--help", "-help", "--helpfull"}
 def run() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # users' names may not fit the terminal's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
+    claim_process()
     sys.exit(main(sys.argv[1:]))
 
 
