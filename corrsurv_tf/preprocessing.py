@@ -73,7 +73,7 @@ def _select(table: TableView, most: int) -> tuple[np.ndarray, np.ndarray]:
     # Only the training patients' levels, so that a test patient's cannot change the model's shape.
     seen = {feature: np.unique(table.values[:, feature]) for feature in np.flatnonzero(counts)}
     levels = [(feature, code) for feature, codes in seen.items() for code in codes[np.isfinite(codes)]]
-    columns = [*((feature, -1) for feature in numeric), *levels] or [(0, 0)]
+    columns: list[tuple] = [*((feature, -1) for feature in numeric), *levels] or [(0, 0)]
     source, level = np.array(columns, np.int64).T
     return source, level
 
