@@ -26,6 +26,8 @@ def run() -> Iterator[Row]:
     for replicas, precision, chunk in dict.fromkeys(cases):
         settings = (f"replicas={replicas}", f"precision={precision}", f"chunk={chunk}", "batch=all")
         stepper = Stepper(study_file(16, 4, 256), "deepcorrsurv", *(f"training.{each}" for each in settings))
+        for variable in stepper.trainer.network.head_variables:  # its last starts at 0, and blocks gradients
+            variable.assign(np.random.default_rng(0).normal(0, 0.1, variable.shape))
         gradient = np.concatenate(
             stepper.trainer.loss_and_gradients(stepper.update, stepper.feeds)[1], axis=None
         )
