@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from corrsurv_tf import outputs
+from corrsurv_tf import outputs, prepare
 from corrsurv_tf.api.crossval import crossval
 from corrsurv_tf.config.loading import load_study
 from corrsurv_tf.config.study import Study
-from corrsurv_tf.evaluation.folds import stratified
-from tools.accuracy.scoring import KEPT, row
+from corrsurv_tf.evaluation.folds import fold_table, split, stratified
+from tools.accuracy.scoring import KEPT, c_index, row
 from tools.benchmarks.cox_baselines import TASKS
 from tools.benchmarks.harness import shared_data
 
@@ -77,8 +77,13 @@ def pixels() -> Iterator[str]:
 
 
 def stains() -> Iterator[str]:
-    for setting in ("model.normalise_stain=true", "training.jitter_stain=true"):
-        yield from table(f", {setting}", [summary("glioma_pixels", ["cnn_surv"], setting)])
+    """On two folds and 16 epochs, because normalising every patch is slow."""
+    for setting in ("seed=0", "model.normalise_stain=true", "training.jitter_stain=true"):
+        study = study_of("glioma_pixels", "training.epochs=16", setting)
+        data, (choice,) = prepare.load(study, ["cnn_surv"])
+        method, take = choice.build(study), data.cohort.take
+        folds = split(fold_table(data, study), data, None)[:2]
+        yield row(setting, [c_index(method.fit(take(fold.train)), take(fold.test)) for fold in folds])
 
 
 def paper() -> Iterator[str]:

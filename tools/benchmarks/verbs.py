@@ -51,7 +51,8 @@ def _tables(folder: Path, patients: int) -> Iterator[Row]:
 
 def _images(folder: Path, patches: int) -> Iterator[Row]:
     os.environ["CORRSURV_CACHE"] = str(folder / "cache")
-    flags = (f"--slides={tiling.slide(tiling.PYRAMID)}", "--size=256", f"--per_slide={patches}")
+    # The slide repeats itself. At this resolution its patches do not, so none comes from the cache.
+    flags = (f"--slides={tiling.slide(tiling.PYRAMID)}", "--size=256", "--mpp=0.47", f"--per_slide={patches}")
     seconds, peak = verb("tile", *flags, f"--output={folder / 'tile'}")
     yield Row(f"tile, {patches} patches of 256 pixels", seconds, peak_mb=peak)
     flags = (f"--patches={folder / 'tile' / 'patches.csv'}", "--encoder=cellprofiler")
