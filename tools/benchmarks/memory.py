@@ -24,8 +24,12 @@ def run() -> Iterator[Row]:
     study = study_file(300)
     with tempfile.TemporaryDirectory(dir=PEERS) as folder:
         _write_embeddings(Path(folder), pd.read_csv(study.with_name("clinical.csv"))["patient_id"])
-        seconds, peak = _train(study, "corrsurv", f"views.image={{embeddings: {folder}}}")
-    yield Row("train on 300 patients with 5,000 embeddings of 1,024 numbers (6 GB)", seconds, peak_mb=peak)
+        seconds, peak = _train(
+            study, "corrsurv", f"views.image={{embeddings: {folder}}}", "training.epochs=2"
+        )
+    yield Row(
+        "train, two epochs: 300 patients with 5,000 embeddings of 1,024 numbers (6 GB)", seconds, peak_mb=peak
+    )
 
 
 def _train(study: Path, method: str, *settings: str) -> tuple[float, float]:
