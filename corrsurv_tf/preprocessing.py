@@ -9,7 +9,7 @@ from scipy import special
 
 from corrsurv_tf.cohort.views import TableView
 
-Scaling = Literal["standard", "rank"]
+Scaling = Literal["standard", "rank", "normal"]
 _REACH = 10.0  # standard scores are clipped here, so that one wild value cannot swamp a risk
 _PROBABILITIES = np.concatenate([[0], special.ndtr(np.linspace(-2, 2, 17)), [1]])
 
@@ -51,12 +51,13 @@ class TableTransform:
 def fit_transform(table: TableView, max_features: int, scaling: Scaling = "standard") -> TableTransform:
     """Learns a transform from the training patients' `table`.
 
-    "standard" gives standard scores. "rank" gives normal scores of the ranks, on a coarse grid.
+    "standard" gives standard scores, "rank" those of the ranks, and "normal" the ranks' normal scores.
+    Ranks are interpolated on a coarse grid.
     """
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # wholly blank columns
         source, level = _select(table, max_features)
         columns = _columns(table.values, source, level)
-        knots, scores = _standard(columns) if scaling == "standard" else _rank(columns)
+        knots, scores = _standard(columns) if scaling == "standard" else _rank(columns, scaling)
     knots = np.nan_to_num(knots.astype(np.float32))
     varies = knots[:, :1] < knots[:, -1:]  # a constant may be one patient's own value, so it is not kept
     knots, scores = (np.where(varies, np.nan_to_num(each), 0).astype(np.float32) for each in (knots, scores))
@@ -96,7 +97,7 @@ def _standard(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return mean + deviation * scores, scores
 
 
-def _rank(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _rank(columns: np.ndarray, scaling: Scaling) -> tuple[np.ndarray, np.ndarray]:
     ordered, counts = np.sort(columns, axis=1), np.isfinite(columns).sum(axis=1, keepdims=True)
     # Each knot lies between two patients' values, so the ends give away nobody's own.
     position = np.floor(_PROBABILITIES * np.maximum(counts - 2, 0)) + 0.5
@@ -108,7 +109,7 @@ def _rank(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     for index in np.flatnonzero(knots[:, 0] < knots[:, -1]):
         seen = ordered[index, : counts[index, 0]]
         mid_rank = (np.searchsorted(seen, knots[index]) + np.searchsorted(seen, knots[index], "right")) / 2
-        normal = special.ndtri((mid_rank + 0.5) / (len(seen) + 1))
-        mapped = np.interp(seen, knots[index], normal)
-        scores[index] = (normal - mapped.mean()) / mapped.std()
+        score = special.ndtri((mid_rank + 0.5) / (len(seen) + 1)) if scaling == "normal" else mid_rank
+        mapped = np.interp(seen, knots[index], score)
+        scores[index] = (score - mapped.mean()) / mapped.std()
     return knots, scores

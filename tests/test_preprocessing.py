@@ -27,9 +27,10 @@ def test_a_lone_patients_value_is_not_kept():
     assert not fit_transform(table(np.array([[61.5], [np.nan]])), 10).knots.any()
 
 
-def test_rank_scores_follow_the_normal_scores_of_a_skewed_feature():
+@pytest.mark.parametrize(("scaling", "score"), [("rank", stats.uniform.ppf), ("normal", stats.norm.ppf)])
+def test_rank_scores_follow_the_exact_ones_of_a_skewed_feature(scaling, score):
     values = np.random.default_rng(0).lognormal(0, 1, (400, 1))
-    scaled = fit_transform(table(values), 10, "rank").apply(values)[:, 0]
-    exact = stats.norm.ppf(stats.rankdata(values[:, 0]) / 401)
-    assert np.corrcoef(scaled, exact)[0, 1] > 0.99
+    scaled = fit_transform(table(values), 10, scaling).apply(values)[:, 0]
+    exact = score(stats.rankdata(values[:, 0]) / 401)
+    assert np.corrcoef(scaled, exact)[0, 1] > 0.995
     assert (scaled.mean(), scaled.std()) == pytest.approx((0, 1), abs=1e-4)

@@ -41,7 +41,7 @@ def correlate(cohort: Cohort, image: str, numbers: np.ndarray, risk: np.ndarray)
 
 
 def _against(table: TableView, numbers: np.ndarray, risk: np.ndarray) -> pd.DataFrame:
-    patients, transform = len(risk), fit_transform(table, len(table.features), "rank")
+    patients, transform = len(risk), fit_transform(table, len(table.features), "normal")
     ranks = _unit(transform.apply(table.values))
     axes, sizes, _ = randomized_svd(
         numbers - numbers.mean(axis=0), min(COMPONENTS, patients // FEWEST), random_state=0

@@ -14,7 +14,7 @@ _MOST_PATIENTS = 1000  # the variances are estimated on this many, because that 
 _LOG_SPREAD = 1.0  # of the normal prior on each log variance
 
 
-def working_response(time: np.ndarray, event: np.ndarray, risk: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _working_response(time: np.ndarray, event: np.ndarray, risk: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The Cox likelihood around `risk` as a regression with unit noise: its rows' scales and residuals."""
     scale = np.sqrt(np.maximum(PartialLikelihood(time, event).expected(risk), 1e-6))
     return scale, event / scale - scale
@@ -42,7 +42,7 @@ def block_variances(
 def _variances_around(
     risk: np.ndarray, blocks: Sequence[np.ndarray], time: np.ndarray, event: np.ndarray, prior: np.ndarray
 ) -> np.ndarray:
-    scale, residual = working_response(time, event, risk)
+    scale, residual = _working_response(time, event, risk)
     response = residual + scale * risk
     totals = np.array([np.square(block).sum() / len(risk) for block in blocks]) + 1e-6
     scaled = [block * scale[:, None].astype(np.float32) for block in blocks]

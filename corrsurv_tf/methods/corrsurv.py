@@ -5,7 +5,7 @@ import numpy as np
 from corrsurv_tf.cohort.cohort import Cohort
 from corrsurv_tf.errors import InputError
 from corrsurv_tf.methods.network import LEAST_EVENTS, NetworkMethod
-from corrsurv_tf.methods.network_fit import patient_tables, regression_scores
+from corrsurv_tf.methods.network_fit import patient_tables
 from corrsurv_tf.methods.registry import DEFAULT_ENCODER
 from corrsurv_tf.methods.regressions import PARTS, fit_regressions
 from corrsurv_tf.methods.tuning import FOLDS
@@ -18,17 +18,17 @@ from corrsurv_tf.training.trainer import Update
 LEARNING_RATE = 3e-3
 _DROPOUT = 0.5
 # The shares expected before any validation. Raw pixels reach the risk through the network alone.
-_REGRESSION_SHARE, _NETWORK_SHARE, _PIXEL_SHARE = 0.45, 0.15, 0.5
+_REGRESSION_SHARES, _NETWORK_SHARE, _PIXEL_SHARE = {"dense": 0.35, "sparse": 0.45}, 0.15, 0.5
 
 
 class CorrSurv(NetworkMethod):
     members = FOLDS
     hidden = 32
-    scaling = "rank"
+    scaling = "normal"
     pooling = "attention"
     encoder = DEFAULT_ENCODER
     products = True
-    share_spread = 0.2
+    share_spread = 0.12
 
     def trains_on(self, cohort: Cohort) -> np.ndarray:
         return cohort.has_a_view
@@ -56,8 +56,8 @@ class CorrSurv(NetworkMethod):
     ) -> tuple[Regressions | None, list[np.ndarray]]:
         if not (tables := patient_tables(network, cohort)):
             return None, []
-        regressions = fit_regressions(cohort, tables, patterns, held_out, self.study.model)
-        return regressions, [regression_scores(regressions, cohort, tables)]
+        regressions, scores = fit_regressions(cohort, tables, patterns, held_out, self.study.model)
+        return regressions, [scores]
 
     def priors(self, patterns: np.ndarray, regressions: Regressions | None) -> list[tuple[str, np.ndarray]]:
         if regressions is None:
@@ -66,7 +66,7 @@ class CorrSurv(NetworkMethod):
         return [
             ("network", np.where(has_pixels, _PIXEL_SHARE, _NETWORK_SHARE)),
             *(
-                (f"{part} regression", own * _REGRESSION_SHARE)
+                (f"{part} regression", own * _REGRESSION_SHARES[part])
                 for own in np.eye(len(patterns))
                 for part in PARTS
             ),

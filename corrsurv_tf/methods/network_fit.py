@@ -7,7 +7,6 @@ from corrsurv_tf.cohort.cohort import Cohort
 from corrsurv_tf.cohort.views import TableView
 from corrsurv_tf.methods.interface import Exportable
 from corrsurv_tf.models.network import Network
-from corrsurv_tf.models.terms import Regressions
 from corrsurv_tf.models.whole import Output, whole_model
 from corrsurv_tf.training import fronts
 from corrsurv_tf.training.trainer import Trainer
@@ -32,8 +31,8 @@ class NetworkFit(Exportable):
                 pooled = self.trainer.pooled(fronts.inputs_of(network, cohort, sources))
             scores = network.fuse([pooled, present])
             if regressions := self.output.regressions:
-                more = regression_scores(regressions, cohort, patient_tables(network, cohort))
-                scores = np.concatenate([scores, more], axis=2)
+                rows = {name: table.values for name, table in patient_tables(network, cohort).items()}
+                scores = np.concatenate([scores, regressions(rows, list(cohort.views), present)], axis=2)
             risk[seen] = np.mean(self.output.mixture(scores, present), axis=1)
         return risk
 
@@ -53,8 +52,3 @@ def patient_tables(network: Network, cohort: Cohort) -> dict[str, TableView]:
         elif embeddings := fronts.embeddings_of(branch, view):
             tables[branch.name] = embeddings.means()
     return tables
-
-
-def regression_scores(regressions: Regressions, cohort: Cohort, tables: dict[str, TableView]) -> np.ndarray:
-    rows = {name: table.values for name, table in tables.items()}
-    return np.array(regressions(rows, list(cohort.views), cohort.present.astype(np.float32)))

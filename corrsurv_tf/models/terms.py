@@ -12,7 +12,7 @@ from corrsurv_tf.layers.tables import ScaleTable
 from corrsurv_tf.preprocessing import TableTransform
 
 _BEND = 0.5
-_HINGE_GAIN = 2.4  # gives the hinge of a standard normal a variance of 1
+_HINGE_GAIN = 2.4  # gives a hinge a variance near 1
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

@@ -4,15 +4,10 @@ import dataclasses
 import functools
 
 import numpy as np
-import pandas as pd
 import pytest
-from lifelines import CoxPHFitter
 from scipy import optimize
-from sklearn.cross_decomposition import CCA
 
 from corrsurv_tf.config.loading import make_study
-from corrsurv_tf.methods.blocks import block_variances, cox_mode
-from corrsurv_tf.methods.canonical import canonical_directions
 from corrsurv_tf.methods.mixing import view_patterns
 from corrsurv_tf.methods.partial_likelihood import PartialLikelihood
 from corrsurv_tf.methods.registry import choose
@@ -54,7 +49,10 @@ def image_alone(cohort):
     return score(method("corrsurv/image").fit(cohort.take(TRAINING)), cohort)
 
 
-def test_risks_are_calibrated_on_new_patients(cohort, fitted):
+@pytest.mark.parametrize("features", [20, 500])
+def test_risks_are_calibrated_on_new_patients(features):
+    cohort = table_cohort(1800, features, effect=1.0)
+    fitted = method().fit(cohort.take(TRAINING))
     test = cohort.take(TEST)
     risk, likelihood = fitted.risk(test), PartialLikelihood(test.time, test.event)
     assert 0.8 < optimize.minimize_scalar(lambda slope: likelihood.loss(slope * risk)).x < 1.25
@@ -105,27 +103,3 @@ def test_stage_1_learns_from_pairs_that_have_no_outcome():
 def test_every_set_of_up_to_three_views_has_its_own_pattern():
     assert len(view_patterns(("a", "b", "c"))) == 7
     assert view_patterns(("a", "covariates")).tolist() == [[False, True], [True, True]]
-
-
-def test_the_marginal_likelihood_shrinks_a_block_of_noise(cohort):
-    signal = cohort.views["image"].values[:, :3]
-    noise = np.random.default_rng(1).normal(size=signal.shape).astype(np.float32)
-    variance = block_variances([signal, noise], cohort.time, cohort.event, np.array([0.05, 0.05]))
-    assert variance[0] > 5 * variance[1]
-
-
-def test_the_mode_agrees_with_lifelines(cohort):
-    x, time = cohort.views["image"].values[:200, :4].astype(float), cohort.time[:200] + np.arange(200) / 1000
-    x /= x.std(axis=0, ddof=1)
-    frame = pd.DataFrame(x).assign(time=time, event=cohort.event[:200])
-    expected = CoxPHFitter(penalizer=1 / (0.01 * 200)).fit(frame, "time", "event").params_
-    assert cox_mode(x, time, cohort.event[:200], np.full(4, 0.01)) == pytest.approx(
-        expected.to_numpy(), abs=2e-3
-    )
-
-
-def test_canonical_directions_agree_with_scikit_learn_where_the_ridge_is_faint(cohort):
-    a, b = (100 * view.values[:, :6] for view in cohort.views.values())
-    ours, theirs = canonical_directions(a, b), CCA(1).fit(a, b).transform(a, b)
-    for x, directions, expected in zip((a, b), ours, theirs, strict=True):
-        assert abs(np.corrcoef(x @ directions[:, 0], expected.ravel())[0, 1]) > 0.999

@@ -1,10 +1,12 @@
 """What the experiments share."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from corrsurv_tf import outputs
 from corrsurv_tf.cohort.cohort import Cohort
 from corrsurv_tf.config.loading import make_study
 from corrsurv_tf.methods.interface import Fitted, Method
@@ -12,7 +14,9 @@ from corrsurv_tf.methods.registry import choose
 from corrsurv_tf.metrics import concordance_index
 from tools.benchmarks.harness import PEERS
 
-KEPT = PEERS / "accuracy"
+_SOURCE = sorted(Path(outputs.__file__).parent.rglob("*.py"))
+KEPT = PEERS / "accuracy" / outputs.digest([path.read_text() for path in _SOURCE])
+"""Finished folds. Any change to the source starts another folder."""
 
 
 def row(label: str, scores: Any) -> str:

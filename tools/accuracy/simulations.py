@@ -13,19 +13,32 @@ from tools.accuracy.scoring import build, c_index, spread
 SEEDS = range(6)
 
 
-def few_outcomes(seed: int) -> tuple[Cohort, Cohort]:
-    """600 pairs of which 100 have an outcome, and test patients.
-
-    The cause of risk is faint in each view, under stronger factors that the views do not share.
-    """
+def factor_cohort(patients: int, features: int, effect: float, seed: int) -> Cohort:
+    """The cause of risk is faint in every feature, under stronger factors that the views do not share."""
     random = np.random.default_rng(seed)
-    cause, views = random.normal(size=1600), {}
+    cause, views = random.normal(size=patients), {}
     for name in ("image", "genes"):
-        own = random.normal(size=(1600, 10)) @ random.normal(0, 0.4, (10, 100))
+        own = random.normal(size=(patients, 10)) @ random.normal(0, 0.4, (10, features))
         views[name] = table(
-            np.outer(cause, random.normal(0, 0.25, 100)) + own + random.normal(size=own.shape)
+            np.outer(cause, random.normal(0, 0.25, features)) + own + random.normal(size=own.shape)
         )
-    cohort = cohort_with(views, cause, seed)
+    return cohort_with(views, effect * cause, seed)
+
+
+CALIBRATION = (
+    (table_cohort, 150, 20, 1.0),
+    (table_cohort, 400, 20, 0.5),
+    (table_cohort, 400, 100, 1.5),
+    (table_cohort, 300, 500, 1.0),
+    (table_cohort, 300, 2000, 1.0),
+    (factor_cohort, 150, 500, 1.0),
+    (factor_cohort, 300, 2000, 0.5),
+)
+
+
+def few_outcomes(seed: int) -> tuple[Cohort, Cohort]:
+    """600 pairs of which 100 have an outcome, and test patients."""
+    cohort = factor_cohort(1600, 100, 1.0, seed)
     training = cohort.take(np.arange(600))
     training.time[100:], training.event[100:] = np.nan, False
     return training, cohort.take(np.arange(600, 1600))
@@ -39,14 +52,14 @@ def run() -> Iterator[str]:
         for training, test in map(few_outcomes, SEEDS)
     ]
     yield f"100 outcomes and 500 more pairs: C {np.mean(scores, 0).round(3)}, gain {spread(-np.diff(scores))}"
-    for patients, features, effect in ((150, 20, 1.0), (400, 20, 0.5), (300, 500, 1.0), (400, 100, 1.5)):
+    for make, patients, features, effect in CALIBRATION:
         slopes = []
         for seed in SEEDS:
-            cohort = table_cohort(patients + 2000, features, effect, seed)
+            cohort = make(patients + 2000, features, effect, seed)
             fitted = default.fit(cohort.take(np.arange(patients)))
             slopes.append(_slope(fitted.risk(test := cohort.take(np.arange(patients, len(cohort)))), test))
         found = f"{spread(slopes)}, from {min(slopes):.2f} to {max(slopes):.2f}"
-        yield f"calibration slope, {patients} patients, 2 x {features} features, effect {effect}: {found}"
+        yield f"slope, {make.__name__} of {patients} patients, 2 x {features} features, effect {effect}: {found}"
 
 
 def _slope(risk: np.ndarray, test: Cohort) -> float:
