@@ -8,9 +8,10 @@ from corrsurv_tf.runtime import start_tensorflow
 
 def main(names: list[str]) -> None:
     start_tensorflow()
-    from tools.accuracy import ablation, simulations, tasks
+    from tools.accuracy import ablation, expression, simulations, tasks
 
-    experiments = {**tasks.EXPERIMENTS, **ablation.EXPERIMENTS, "simulations": simulations.run}
+    experiments = tasks.EXPERIMENTS | ablation.EXPERIMENTS
+    experiments |= {"expression": expression.run, "simulations": simulations.run}
     if not set(names) <= set(experiments):
         sys.exit(f"Usage: tools/run accuracy [NAME ...], where the names are: {' '.join(experiments)}")
     log.setLevel("ERROR")

@@ -59,7 +59,7 @@ def run() -> Iterator[str]:
             fitted = default.fit(cohort.take(np.arange(patients)))
             slopes.append(_slope(fitted.risk(test := cohort.take(np.arange(patients, len(cohort)))), test))
         found = f"{spread(slopes)}, from {min(slopes):.2f} to {max(slopes):.2f}"
-        yield f"slope, {make.__name__} of {patients} patients, 2 x {features} features, effect {effect}: {found}"
+        yield f"slope in a {make.__name__} of {patients}, 2 x {features} features, effect {effect}: {found}"
 
 
 def _slope(risk: np.ndarray, test: Cohort) -> float:
