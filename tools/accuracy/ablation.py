@@ -1,6 +1,7 @@
 """The default method with a part taken out, or with views added or hidden, on the seven table tasks."""
 
 import dataclasses
+import itertools
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -42,11 +43,9 @@ class Without(CorrSurv):
         )
 
 
-def parts(task: str, views: list[str]) -> Experiment:
-    method, uncorrelated = (
-        Without(study_of(task), tuple(views)),
-        build("corrsurv", views, model={"correlate": False}),
-    )
+def parts(task: str, views: list[str], seed: int) -> Experiment:
+    method = Without(study_of(task, f"seed={seed}"), tuple(views))
+    uncorrelated = build("corrsurv", views, seed=seed, model={"correlate": False})
 
     def on_fold(cohort: Cohort, train: np.ndarray, test: np.ndarray, name: str) -> dict[str, float]:
         scores, folders = {}, Folders(checkpoints=KEPT / "ablation" / task / name)  # one network serves all
@@ -58,12 +57,12 @@ def parts(task: str, views: list[str]) -> Experiment:
     return on_fold
 
 
-def missing(task: str, views: list[str]) -> Experiment:
-    both, with_noise = build("corrsurv", views), build("corrsurv", [*views, "noise"])
-    alone = [build(f"corrsurv/{view}", views) for view in views]
+def missing(task: str, views: list[str], seed: int) -> Experiment:
+    both, with_noise = (build("corrsurv", each, seed=seed) for each in (views, [*views, "noise"]))
+    alone = [build(f"corrsurv/{view}", views, seed=seed) for view in views]
 
     def on_fold(cohort: Cohort, train: np.ndarray, test: np.ndarray, name: str) -> dict[str, float]:
-        random = np.random.default_rng(0)
+        random = np.random.default_rng(seed)
         fitted = both.fit(cohort.take(train), Folders(checkpoints=KEPT / "ablation" / task / name))
         scores = {"whole": c_index(fitted, cohort.take(test))}
         noisy = _with(cohort, "noise", random.normal(size=(len(cohort), 200)))
@@ -91,15 +90,16 @@ def _with(cohort: Cohort, view: str, values: np.ndarray) -> Cohort:
     return dataclasses.replace(cohort, views={**cohort.views, view: table(values)})
 
 
-def _over_tasks(experiment: Callable[[str, list[str]], Experiment], folds: int) -> Iterator[str]:
-    results = []
+def _over_tasks(experiment: Callable[[str, list[str], int], Experiment]) -> Iterator[str]:
+    """Each repeat of the folds has a seed of its own."""
+    results: list[list[dict[str, float]]] = []
     for task in TASKS:
         data = read_study(study := study_of(task))
-        on_fold = experiment(task, list(study.views))
-        chosen = split(fold_table(data, study), data, None)[:folds]
-        results.append(
-            [on_fold(data.cohort, each.train, each.test, f"{each.repeat}-{each.number}") for each in chosen]
-        )
+        results.append([])
+        repeats = itertools.groupby(split(fold_table(data, study), data, None), lambda fold: fold.repeat)
+        for seed, (_, folds) in enumerate(repeats):
+            on_fold = experiment(task, list(study.views), seed)
+            results[-1] += [on_fold(data.cohort, f.train, f.test, f"{seed}-{f.number}") for f in folds]
     means = {
         label: np.mean([[fold[label] for fold in task] for task in results], 1) for label in results[0][0]
     }
@@ -107,4 +107,4 @@ def _over_tasks(experiment: Callable[[str, list[str]], Experiment], folds: int) 
         yield f"{row(label, scores)} {spread(scores - means['whole'])} |"
 
 
-EXPERIMENTS = {"ablation": lambda: _over_tasks(parts, 15), "missing": lambda: _over_tasks(missing, 5)}
+EXPERIMENTS = {"ablation": lambda: _over_tasks(parts), "missing": lambda: _over_tasks(missing)}

@@ -50,7 +50,7 @@ def covariates() -> Iterator[str]:
 def fresh_folds() -> Iterator[str]:
     summaries = []
     for task in TASKS:
-        study, random = study_of(task), np.random.default_rng(2027)
+        study, random = study_of(task), np.random.default_rng(2028)
         folds = pd.read_csv(study.folds, index_col=0)
         event = pd.read_csv(study.clinical.path, index_col=0).loc[folds.index, "event"].to_numpy(bool)
         fresh = folds.apply(lambda _, event=event, random=random: stratified(event, 5, random) + 1)
