@@ -26,29 +26,28 @@ def block_variances(
     """The prior variance of one coefficient in each block.
 
     Args:
-        blocks: each [patients, columns], centred.
-        prior: the variance of the log hazard that each block is expected to explain.
+        blocks: each [patients, columns], centred, and 0 for the patients who lack it.
+        prior: the variance of the log hazard that each block is expected to explain in those who have it.
     """
+    totals = np.array([np.square(block).sum() / max(block.any(axis=1).sum(), 1) for block in blocks]) + 1e-6
     rows = np.lexsort((time, event))[:: -(-len(time) // _MOST_PATIENTS)]
     blocks, time, event = [block[rows] for block in blocks], time[rows], event[rows]
-    # Around the null model a strong signal looks weaker than it is, so a first fit gives a second estimate.
-    rough = _variances_around(np.zeros(len(rows)), blocks, time, event, prior)
-    x, sizes = np.hstack(blocks), [block.shape[1] for block in blocks]
-    return _variances_around(
-        x @ cox_mode(x, time, event, np.repeat(rough, sizes)), blocks, time, event, prior
+    kernels = np.stack(
+        [each @ each.T / np.float32(total) for each, total in zip(blocks, totals, strict=True)]
     )
+    # Around the null model a strong signal looks weaker than it is, so a first fit gives a second estimate.
+    rough = _variances_around(np.zeros(len(rows)), kernels, time, event, prior) / totals
+    x, sizes = np.hstack(blocks), [block.shape[1] for block in blocks]
+    risk = x @ cox_mode(x, time, event, np.repeat(rough, sizes))
+    return _variances_around(risk, kernels, time, event, prior) / totals
 
 
 def _variances_around(
-    risk: np.ndarray, blocks: Sequence[np.ndarray], time: np.ndarray, event: np.ndarray, prior: np.ndarray
+    risk: np.ndarray, kernels: np.ndarray, time: np.ndarray, event: np.ndarray, prior: np.ndarray
 ) -> np.ndarray:
     scale, residual = _working_response(time, event, risk)
     response = residual + scale * risk
-    totals = np.array([np.square(block).sum() / len(risk) for block in blocks]) + 1e-6
-    scaled = [block * scale[:, None].astype(np.float32) for block in blocks]
-    kernels = np.stack(
-        [each @ each.T / np.float32(total) for each, total in zip(scaled, totals, strict=True)]
-    )
+    kernels = kernels * np.outer(scale, scale).astype(np.float32)
     noise = np.eye(len(risk)) + np.outer(scale, scale)  # the second term is a free intercept
     log_variance = np.log(prior)
     for _ in range(8):  # Newton's method on the average information (Gilmour et al. 1995)
@@ -56,7 +55,7 @@ def _variances_around(
         precision = linalg.inv(noise + np.tensordot(variance.astype(np.float32), kernels, 1), assume_a="pos")
         precision, solved = precision.astype(np.float32), (precision @ response).astype(np.float32)
         effects = variance[:, None] * (kernels @ solved)
-        surplus = effects @ solved - variance * (kernels.reshape(len(blocks), -1) @ precision.ravel())
+        surplus = effects @ solved - variance * (kernels.reshape(len(kernels), -1) @ precision.ravel())
         gradient = surplus / 2 - (log_variance - np.log(prior)) / _LOG_SPREAD**2
         curvature = effects @ precision @ effects.T / 2 + np.diag(
             _LOG_SPREAD**-2 + np.maximum(-surplus / 2, 0)
@@ -65,7 +64,7 @@ def _variances_around(
         log_variance = log_variance + np.clip(step, -1.2, 1.2)
         if np.abs(step).max() < 0.15:
             break
-    return np.exp(log_variance) / totals
+    return np.exp(log_variance)
 
 
 def cox_mode(

@@ -1,5 +1,6 @@
 """The training patients' columns for the default model's regressions, and each column's prior."""
 
+import dataclasses
 import itertools
 
 import numpy as np
@@ -10,11 +11,31 @@ from corrsurv_tf.config.views import COVARIATES
 from corrsurv_tf.methods.canonical import Components, canonical_components
 from corrsurv_tf.methods.single_effects import strongest_products
 from corrsurv_tf.models.terms import Basis
+from corrsurv_tf.preprocessing import TableTransform, fit_transform
 
 # The variance of the log hazard that each kind of block is expected to explain.
 _LINEAR, _TAILS, _ATYPICAL, _SHARED, _CLINICAL = 0.04, 0.02, 0.01, 0.02, 0.15
 # The odds of a sparse effect lying among two views' products or a view's shared components, to its columns.
 _PRODUCT_ODDS, _SHARED_ODDS = 0.2, 0.25
+_BEND, _TAIL_GAIN = 0.5, 2.4  # the gain gives a tail a variance near 1
+_REACH = 3.0
+
+
+def with_tails(name: str, table: TableView, max_features: int) -> tuple[TableTransform, np.ndarray]:
+    """A transform to the features, then their high tails, then their low ones, and `table` under it.
+
+    Each column is centred by itself, so that a blank is typical in the tails too.
+    """
+    plain = fit_transform(table, max_features, "standard" if name == COVARIATES else "rank")
+    tails = [_TAIL_GAIN * np.maximum(side - _BEND, 0) for side in (plain.scores, -plain.scores)]
+    source, level, knots = (np.concatenate([each] * 3) for each in (plain.source, plain.level, plain.knots))
+    bent = TableTransform(source, level, knots, np.concatenate([plain.scores, *tails]))
+    x, known = bent.apply(table.values).astype(np.float32), np.isfinite(table.values)[:, source]
+    centre = (x.sum(axis=0) / known.sum(axis=0).clip(1)).astype(np.float32)
+    x -= known * centre
+    # A rare mutation would get a huge score, and by chance a huge risk. Rounding hides the patient's value.
+    excess = np.maximum(np.ceil(4 * np.abs(x).max(axis=0) / _REACH) / 4, 1)
+    return dataclasses.replace(bent, scores=(bent.scores - centre[:, None]) / excess[:, None]), x / excess
 
 
 class Columns:
@@ -26,7 +47,7 @@ class Columns:
         x = np.array(basis(scaled))
         self.centre = x[self.present].sum(axis=0) / max(self.present.sum(), 1)
         self.x = np.where(self.present[:, None], x - self.centre, 0).astype(np.float32)
-        widths = [scaled[view].shape[1] for view in basis.views]
+        widths = [scaled[view].shape[1] // 3 for view in basis.views]
         self.width = widths[0] if basis.pairs is None else 0
         self.shared = np.zeros((self.width, 0))  # the directions that correlate with the other views
         self.components = np.zeros(
@@ -40,6 +61,11 @@ class Columns:
     def linear(self) -> np.ndarray:
         return self.x[:, : self.width]
 
+    @property
+    def atypical(self) -> np.ndarray:
+        """[patients, 1]: the mean of the tails, which says how far a patient is from typical in all."""
+        return self.x[:, self.width :].mean(axis=1, keepdims=True)
+
     def share(self, components: Components, pairs: np.ndarray) -> None:
         """Adds the `components` that were found on the patients `pairs`."""
         scores = self.linear @ components.directions.astype(np.float32)
@@ -51,18 +77,21 @@ class Columns:
         """What the dense regression sees, and each block's prior."""
         if self.clinical or not self.width:
             return [(self.linear, _CLINICAL)]
-        own = np.split(self.x, [self.width, -1], axis=1)
-        return list(zip([*own, self.components], (_LINEAR, _TAILS, _ATYPICAL, _SHARED), strict=True))
+        own = self.linear, self.x[:, self.width :], self.atypical, self.components
+        return list(zip(own, (_LINEAR, _TAILS, _ATYPICAL, _SHARED), strict=True))
 
     def candidates(self) -> list[tuple[np.ndarray, float]]:
         """What the sparse regression sees, and the prior odds of an effect on each column."""
-        return [(self.x, self.odds), (self.components, _SHARED_ODDS / max(self.shared.shape[1], 1))]
+        shared = self.components, _SHARED_ODDS / max(self.shared.shape[1], 1)
+        return [(self.x, self.odds), *([(self.atypical, self.odds), shared] if self.width else [])]
 
     def unfold(self, coefficients: np.ndarray) -> np.ndarray:
         """From the coefficients of `blocks` or `candidates` to those of `x`."""
-        own = np.zeros(self.x.shape[1])
-        own[: len(coefficients)] = coefficients[: len(own)]
-        own[: self.width] += self.shared @ coefficients[len(own) :]
+        count = self.x.shape[1]
+        padded = np.pad(coefficients, (0, count + 1 + self.shared.shape[1] - len(coefficients)))
+        own, atypical, shared = np.split(padded, [count, count + 1])
+        own[: self.width] += self.shared @ shared
+        own[self.width :] += atypical / (count - self.width)
         return own
 
 

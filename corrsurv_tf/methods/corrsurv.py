@@ -1,5 +1,7 @@
 """The default method: five members, each a network and two regressions, weighted out of fold."""
 
+import itertools
+
 import numpy as np
 
 from corrsurv_tf.cohort.cohort import Cohort
@@ -12,11 +14,13 @@ from corrsurv_tf.methods.tuning import FOLDS
 from corrsurv_tf.models.branches import PixelBranch
 from corrsurv_tf.models.network import Architecture, Network
 from corrsurv_tf.models.terms import Regressions
+from corrsurv_tf.progress import log
 from corrsurv_tf.training.stages import Stage
 from corrsurv_tf.training.trainer import Update
 
 LEARNING_RATE = 3e-3
 _DROPOUT = 0.5
+_ENOUGH_EVENTS = 20  # with fewer, the network only adds noise to regressions that have many more
 # The shares expected before any validation. Raw pixels reach the risk through the network alone.
 _REGRESSION_SHARES, _NETWORK_SHARE, _PIXEL_SHARE = {"dense": 0.35, "sparse": 0.45}, 0.15, 0.5
 
@@ -42,9 +46,11 @@ class CorrSurv(NetworkMethod):
         if self.study.model.correlate and held_out[paired].sum(axis=0).min() > 1:
             stages.append(Stage.of(Update("correlation", rate, dropout=_DROPOUT), paired, held_out))
         complete = cohort.has_outcome & present.all(axis=1)
-        if cohort.event[complete].sum() >= LEAST_EVENTS:
+        pixels = any(isinstance(branch, PixelBranch) for branch in architecture.branches)
+        needed = LEAST_EVENTS if pixels else np.clip(cohort.event.sum() / 2, LEAST_EVENTS, _ENOUGH_EVENTS)
+        if cohort.event[complete].sum() >= needed:
             stages.append(Stage.of(Update("survival", rate, dropout=_DROPOUT), complete, held_out))
-        elif any(isinstance(branch, PixelBranch) for branch in architecture.branches):
+        elif pixels:
             raise InputError(
                 f"The CNN learns from patients who have every view, and they have fewer than {LEAST_EVENTS} "
                 "events.\nUse a frozen encoder, or leave out the rarest view."
@@ -54,6 +60,8 @@ class CorrSurv(NetworkMethod):
     def regress(
         self, network: Network, cohort: Cohort, patterns: np.ndarray, held_out: np.ndarray
     ) -> tuple[Regressions | None, list[np.ndarray]]:
+        for name in itertools.compress(cohort.views, ~cohort.present[cohort.event].any(axis=0)):
+            log.warning(f'No training patient with the view "{name}" had the event, so it tells no risk.')
         if not (tables := patient_tables(network, cohort)):
             return None, []
         regressions, scores = fit_regressions(cohort, tables, patterns, held_out, self.study.model)

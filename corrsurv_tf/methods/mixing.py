@@ -8,9 +8,8 @@ from corrsurv_tf.config.views import COVARIATES
 from corrsurv_tf.methods.partial_likelihood import PartialLikelihood
 from corrsurv_tf.models.whole import Mixture
 
-_LEAST_SHARE = (
-    0.1  # of the prior share: a poor validation may flatten the risks, but never erase or flip them
-)
+_LEAST_SHARE = 0.1  # of the prior one: a poor validation may flatten the risks, but never erase or flip them
+_SCALE_SPREAD = 0.35  # of a factor on all the shares, which is easier to estimate than their ratios
 
 
 def view_patterns(views: tuple[str, ...]) -> np.ndarray:
@@ -39,7 +38,7 @@ def fit_mixture(
         scores: for each pattern, [patients, members, parts] with the other views hidden.
         held_out: bool [patients, members]: the patients with an outcome whom each member did not train on.
         priors: [patterns, parts]: the share that each part is expected to have, or 0 to leave it out.
-        spread: the standard deviation of the shares around those.
+        spread: the standard deviation of each share around those, apart from their common factor.
     """
     fits = [(cohort.present | ~pattern).all(axis=1) for pattern in patterns]
     shares, offsets = np.zeros(priors.shape), np.zeros((len(patterns), held_out.shape[1]))
@@ -64,11 +63,12 @@ def _shares(cohort: Cohort, scores: np.ndarray, prior: np.ndarray, spread: float
     if not cohort.event.any():
         return prior
     likelihood = PartialLikelihood(cohort.time, cohort.event)
+    precision = np.linalg.inv(spread**2 * np.eye(len(prior)) + _SCALE_SPREAD**2 * np.outer(prior, prior))
 
     def objective(shares: np.ndarray) -> tuple[float, np.ndarray]:
         loss, gradient = likelihood.loss_and_gradient(scores @ shares)
-        distance = (shares - prior) / spread
-        return loss + distance @ distance / 2, gradient @ scores + distance / spread
+        pull = precision @ (shares - prior)
+        return loss + (shares - prior) @ pull / 2, gradient @ scores + pull
 
     bounds = optimize.Bounds(_LEAST_SHARE * prior, np.inf)
     return optimize.minimize(objective, prior, jac=True, method="L-BFGS-B", bounds=bounds).x

@@ -7,12 +7,10 @@ import numpy as np
 from corrsurv_tf.cohort.cohort import Cohort
 from corrsurv_tf.cohort.views import TableView
 from corrsurv_tf.config.training import ModelSettings
-from corrsurv_tf.config.views import COVARIATES
 from corrsurv_tf.methods.blocks import block_variances, cox_mode
-from corrsurv_tf.methods.columns import Columns, columns_of
+from corrsurv_tf.methods.columns import Columns, columns_of, with_tails
 from corrsurv_tf.methods.single_effects import single_effects
 from corrsurv_tf.models.terms import Regressions, Term
-from corrsurv_tf.preprocessing import fit_transform
 
 PARTS = ("dense", "sparse")
 # Looser priors than the most likely ones rank patients better, and the parts' weights restore the scale.
@@ -34,11 +32,9 @@ def fit_regressions(
         patterns: bool [patterns, the cohort's views].
         held_out: bool [patients, members].
     """
-    transforms = {
-        name: fit_transform(table, settings.max_features, "standard" if name == COVARIATES else "rank")
-        for name, table in tables.items()
-    }
-    scaled = {name: transforms[name].apply(table.values).astype(np.float32) for name, table in tables.items()}
+    transforms, scaled = {}, {}
+    for name, table in tables.items():
+        transforms[name], scaled[name] = with_tails(name, table, settings.max_features)
     columns = columns_of(cohort, scaled, tables, settings.correlate)
     shape = held_out.shape[1], len(patterns), len(PARTS)
     kernels = {each: np.zeros((each.x.shape[1], *shape)) for each in columns}

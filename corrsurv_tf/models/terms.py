@@ -11,31 +11,20 @@ from corrsurv_tf.layers.members import MemberDense
 from corrsurv_tf.layers.tables import ScaleTable
 from corrsurv_tf.preprocessing import TableTransform
 
-_BEND = 0.5
-_HINGE_GAIN = 2.4  # gives a hinge a variance near 1
-
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Basis:
-    """The columns that are made from one scaled view, or from two.
-
-    One view gives its features, their high and low tails, and how far the patient is from typical in all.
-    """
+    """The columns of one scaled view, or products of the columns of two."""
 
     views: tuple[str, ...]
     pairs: np.ndarray | None = None
     """For two views, int [2, products]: the column of each that is multiplied."""
 
     def __call__(self, scaled: Mapping[str, Any]) -> Any:
-        if self.pairs is not None:
-            a, b = (
-                ops.take(scaled[view], own, axis=1) for view, own in zip(self.views, self.pairs, strict=True)
-            )
-            return a * b
-        x = scaled[self.views[0]]
-        tails = [_HINGE_GAIN * ops.relu(side - _BEND) for side in (x, -x)]
-        atypical = ops.log(ops.mean(ops.square(x), axis=1, keepdims=True) + 0.1)
-        return ops.concatenate([x, *tails, atypical], axis=1)
+        if self.pairs is None:
+            return scaled[self.views[0]]
+        a, b = (ops.take(scaled[view], own, axis=1) for view, own in zip(self.views, self.pairs, strict=True))
+        return a * b
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

@@ -28,6 +28,10 @@ def score(fitted, cohort):
     return concordance_index(cohort.time[TEST], cohort.event[TEST], fitted.risk(cohort.take(TEST)))
 
 
+def with_genes(cohort, values):
+    return dataclasses.replace(cohort, views=cohort.views | {"genes": table(values)})
+
+
 def hidden(cohort, name, rows):
     values = cohort.views[name].values.copy()
     values[rows] = np.nan
@@ -65,8 +69,7 @@ def test_a_hidden_view_costs_no_more_than_never_having_had_it(cohort, fitted, im
 
 
 def test_a_view_of_noise_costs_little(cohort, image_alone):
-    noise = table(np.random.default_rng(5).normal(size=(len(cohort), 20)))
-    noisy = dataclasses.replace(cohort, views=cohort.views | {"genes": noise})
+    noisy = with_genes(cohort, np.random.default_rng(5).normal(size=(len(cohort), 20)))
     assert score(method().fit(noisy.take(TRAINING)), noisy) > image_alone - 0.01
 
 
@@ -78,6 +81,22 @@ def test_it_trains_when_no_patient_has_both_views(cohort):
 def test_a_view_that_one_training_patient_has_spoils_no_risk(cohort, image_alone):
     rare = hidden(cohort, "genes", np.delete(TRAINING, cohort.event.argmax()))
     assert score(method().fit(rare.take(TRAINING)), rare) > image_alone - 0.01
+
+
+def test_a_view_of_noise_that_few_training_patients_have_costs_little(cohort, image_alone):
+    noisy = with_genes(cohort, np.random.default_rng(5).normal(size=(len(cohort), 20)))
+    fitted = method().fit(hidden(noisy, "genes", TRAINING[15:]).take(TRAINING))
+    assert score(fitted, noisy) > image_alone - 0.01
+
+
+def test_a_view_with_no_events_is_named(cohort, capsys):
+    method().fit(hidden(cohort, "genes", cohort.event).take(TRAINING))
+    assert 'No training patient with the view "genes" had the event' in capsys.readouterr().err
+
+
+def test_a_rare_mutation_gives_nobody_a_wild_risk():
+    mutated = with_genes(table_cohort(2300, 20, 1.0, 5), np.random.default_rng(14).random((2300, 500)) < 0.01)
+    assert np.abs(method().fit(mutated.take(TRAINING)).risk(mutated.take(TEST))).max() < 3
 
 
 @pytest.mark.parametrize("spread", [False, True], ids=["in two features", "in two hidden factors"])

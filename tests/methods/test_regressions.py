@@ -14,11 +14,12 @@ from sklearn.cross_decomposition import CCA
 from corrsurv_tf.config.training import ModelSettings
 from corrsurv_tf.methods.blocks import block_variances, cox_mode
 from corrsurv_tf.methods.canonical import canonical_components
+from corrsurv_tf.methods.columns import with_tails
 from corrsurv_tf.methods.mixing import view_patterns
 from corrsurv_tf.methods.regressions import fit_regressions
 from corrsurv_tf.methods.single_effects import odds_response
 from corrsurv_tf.methods.tuning import inner_folds
-from tests.cohorts import table_cohort
+from tests.cohorts import table, table_cohort
 
 
 @pytest.fixture(scope="module")
@@ -71,6 +72,18 @@ def test_components_are_finite_whatever_the_shape(pairs, first, second, constant
         assert (x @ directions).std(axis=0) == pytest.approx(1)
         assert optimism.shape == (pairs, directions.shape[1])
         assert np.isfinite(optimism).all()
+
+
+@given(st.sampled_from(["genes", "covariates"]), st.integers(5, 200), st.floats(0, 0.9), st.integers(0, 99))
+def test_a_blank_is_typical_in_every_column_and_no_value_is_wild(name, patients, blank, seed):
+    random = np.random.default_rng(seed)
+    values = np.column_stack([random.lognormal(0, 2, patients), random.random((patients, 2)) < [0.02, 0.5]])
+    values[random.random(values.shape) < blank] = np.nan
+    transform, x = with_tails(name, table(values), 10)
+    assert x == pytest.approx(transform.apply(table(values).values), abs=1e-4)
+    assert x.mean(axis=0) == pytest.approx(0, abs=1e-4)
+    assert not transform.apply(np.full((1, 3), np.nan)).any()
+    assert np.abs(x).max() <= 3.0001
 
 
 def test_the_odds_response_gives_the_peto_test_of_lifelines(cohort):

@@ -10,7 +10,7 @@ from corrsurv_tf.methods.partial_likelihood import PartialLikelihood
 from tests.cohorts import cohort_with, table, table_cohort
 from tools.accuracy.scoring import build, c_index, spread
 
-SEEDS = range(6)
+SEEDS = range(10)
 
 
 def factor_cohort(patients: int, features: int, effect: float, seed: int) -> Cohort:
@@ -25,14 +25,30 @@ def factor_cohort(patients: int, features: int, effect: float, seed: int) -> Coh
     return cohort_with(views, effect * cause, seed)
 
 
+def with_30_complete(patients: int, features: int, effect: float, seed: int, complete: int = 30) -> Cohort:
+    """The others among the first 300 patients have one view or the other."""
+    cohort = table_cohort(patients, features, effect, seed)
+    for first, view in enumerate(cohort.views.values(), complete):
+        view.values[first:300:2] = np.nan
+    return cohort
+
+
+def with_none_complete(patients: int, features: int, effect: float, seed: int) -> Cohort:
+    return with_30_complete(patients, features, effect, seed, complete=0)
+
+
 CALIBRATION = (
     (table_cohort, 150, 20, 1.0),
     (table_cohort, 400, 20, 0.5),
     (table_cohort, 400, 100, 1.5),
+    (table_cohort, 150, 500, 1.0),
+    (table_cohort, 150, 500, 0.5),
     (table_cohort, 300, 500, 1.0),
     (table_cohort, 300, 2000, 1.0),
     (factor_cohort, 150, 500, 1.0),
     (factor_cohort, 300, 2000, 0.5),
+    (with_30_complete, 300, 20, 1.0),
+    (with_none_complete, 300, 20, 1.0),
 )
 
 
@@ -59,7 +75,7 @@ def run() -> Iterator[str]:
             fitted = default.fit(cohort.take(np.arange(patients)))
             slopes.append(_slope(fitted.risk(test := cohort.take(np.arange(patients, len(cohort)))), test))
         found = f"{spread(slopes)}, from {min(slopes):.2f} to {max(slopes):.2f}"
-        yield f"slope in a {make.__name__} of {patients}, 2 x {features} features, effect {effect}: {found}"
+        yield f"slope, {make.__name__}: {patients} patients, 2 x {features}, effect {effect}: {found}"
 
 
 def _slope(risk: np.ndarray, test: Cohort) -> float:
