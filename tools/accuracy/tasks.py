@@ -73,7 +73,7 @@ def published() -> Iterator[str]:
 
 
 def pixels() -> Iterator[str]:
-    yield from table(", glioma_pixels", [summary("glioma_pixels", ["deepcorrsurv", "cnn_surv"])])
+    yield from table(", glioma_pixels", [summary("glioma_pixels", ["corrsurv", "deepcorrsurv", "cnn_surv"])])
 
 
 def stains() -> Iterator[str]:
