@@ -60,8 +60,7 @@ class CorrSurv(NetworkMethod):
     def regress(
         self, network: Network, cohort: Cohort, patterns: np.ndarray, held_out: np.ndarray
     ) -> tuple[Regressions | None, list[np.ndarray]]:
-        for name in itertools.compress(cohort.views, ~cohort.present[cohort.event].any(axis=0)):
-            log.warning(f'No training patient with the view "{name}" had the event, so it tells no risk.')
+        _warn_of_gaps(cohort)
         if not (tables := patient_tables(network, cohort)):
             return None, []
         regressions, scores = fit_regressions(cohort, tables, patterns, held_out, self.study.model)
@@ -79,3 +78,15 @@ class CorrSurv(NetworkMethod):
                 for part in PARTS
             ),
         ]
+
+
+def _warn_of_gaps(cohort: Cohort) -> None:
+    present = cohort.present[cohort.event]
+    for name in itertools.compress(cohort.views, ~present.any(axis=0)):
+        log.warning(f'No training patient with the view "{name}" had the event, so it tells no risk.')
+    if not present[:, present.any(axis=0)].all(axis=1).any():
+        log.warning(
+            "No training patient with every view had the event, so nothing shows how far the views repeat "
+            "each other. New patients who have them all are ranked, but their survival curves are not "
+            "calibrated."
+        )

@@ -5,15 +5,13 @@ import functools
 
 import numpy as np
 import pytest
-from scipy import optimize
 
 from corrsurv_tf.config.loading import make_study
 from corrsurv_tf.methods.mixing import view_patterns
-from corrsurv_tf.methods.partial_likelihood import PartialLikelihood
 from corrsurv_tf.methods.registry import choose
 from corrsurv_tf.metrics import concordance_index
 from tests.cohorts import cohort_with, table, table_cohort
-from tools.accuracy.simulations import few_outcomes
+from tools.accuracy.simulations import few_outcomes, slope
 
 TRAINING, TEST = np.arange(300), np.arange(300, 1800)
 
@@ -58,9 +56,8 @@ def test_risks_are_calibrated_on_new_patients(features):
     cohort = table_cohort(1800, features, effect=1.0)
     fitted = method().fit(cohort.take(TRAINING))
     test = cohort.take(TEST)
-    risk, likelihood = fitted.risk(test), PartialLikelihood(test.time, test.event)
-    assert 0.8 < optimize.minimize_scalar(lambda slope: likelihood.loss(slope * risk)).x < 1.25
-    expected = fitted.baseline.hazard(test.time) * np.exp(risk)
+    assert 0.8 < slope(fitted, test) < 1.25
+    expected = fitted.baseline.hazard(test.time) * np.exp(fitted.risk(test))
     assert test.event.sum() / expected.sum() == pytest.approx(1, abs=0.15)
 
 
@@ -73,9 +70,10 @@ def test_a_view_of_noise_costs_little(cohort, image_alone):
     assert score(method().fit(noisy.take(TRAINING)), noisy) > image_alone - 0.01
 
 
-def test_it_trains_when_no_patient_has_both_views(cohort):
+def test_it_trains_when_no_patient_has_both_views(cohort, capsys):
     apart = hidden(hidden(cohort, "genes", TRAINING[:150]), "image", TRAINING[150:])
     assert score(method().fit(apart.take(TRAINING)), apart) > 0.68
+    assert "survival curves are not calibrated" in capsys.readouterr().err
 
 
 def test_a_view_that_one_training_patient_has_spoils_no_risk(cohort, image_alone):

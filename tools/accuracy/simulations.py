@@ -6,6 +6,7 @@ import numpy as np
 from scipy import optimize
 
 from corrsurv_tf.cohort.cohort import Cohort
+from corrsurv_tf.methods.interface import Fitted
 from corrsurv_tf.methods.partial_likelihood import PartialLikelihood
 from tests.cohorts import cohort_with, table, table_cohort
 from tools.accuracy.scoring import build, c_index, spread
@@ -25,16 +26,30 @@ def factor_cohort(patients: int, features: int, effect: float, seed: int) -> Coh
     return cohort_with(views, effect * cause, seed)
 
 
-def with_30_complete(patients: int, features: int, effect: float, seed: int, complete: int = 30) -> Cohort:
-    """The others among the first 300 patients have one view or the other."""
-    cohort = table_cohort(patients, features, effect, seed)
-    for first, view in enumerate(cohort.views.values(), complete):
-        view.values[first:300:2] = np.nan
-    return cohort
+def with_30_complete(patients: int, features: int, effect: float, seed: int) -> Cohort:
+    return _apart(table_cohort(patients, features, effect, seed), 30)
 
 
 def with_none_complete(patients: int, features: int, effect: float, seed: int) -> Cohort:
-    return with_30_complete(patients, features, effect, seed, complete=0)
+    return _apart(table_cohort(patients, features, effect, seed), 0)
+
+
+def unrelated_with_none_complete(patients: int, features: int, effect: float, seed: int) -> Cohort:
+    """Each view measures a cause of its own."""
+    random = np.random.default_rng(seed)
+    causes = random.normal(size=(2, patients))
+    image, genes = (
+        table(np.outer(cause, np.arange(features) < 3) + 0.6 * random.normal(size=(patients, features)))
+        for cause in causes
+    )
+    return _apart(cohort_with({"image": image, "genes": genes}, 0.7 * effect * causes.sum(axis=0), seed), 0)
+
+
+def _apart(cohort: Cohort, complete: int) -> Cohort:
+    """Of the first 300 patients, all but `complete` keep one view or the other."""
+    for first, view in enumerate(cohort.views.values(), complete):
+        view.values[first:300:2] = np.nan
+    return cohort
 
 
 CALIBRATION = (
@@ -49,6 +64,7 @@ CALIBRATION = (
     (factor_cohort, 300, 2000, 0.5),
     (with_30_complete, 300, 20, 1.0),
     (with_none_complete, 300, 20, 1.0),
+    (unrelated_with_none_complete, 300, 20, 1.0),
 )
 
 
@@ -73,11 +89,11 @@ def run() -> Iterator[str]:
         for seed in SEEDS:
             cohort = make(patients + 2000, features, effect, seed)
             fitted = default.fit(cohort.take(np.arange(patients)))
-            slopes.append(_slope(fitted.risk(test := cohort.take(np.arange(patients, len(cohort)))), test))
+            slopes.append(slope(fitted, cohort.take(np.arange(patients, len(cohort)))))
         found = f"{spread(slopes)}, from {min(slopes):.2f} to {max(slopes):.2f}"
         yield f"slope, {make.__name__}: {patients} patients, 2 x {features}, effect {effect}: {found}"
 
 
-def _slope(risk: np.ndarray, test: Cohort) -> float:
-    likelihood = PartialLikelihood(test.time, test.event)
-    return optimize.minimize_scalar(lambda slope: likelihood.loss(slope * risk)).x
+def slope(fitted: Fitted, test: Cohort) -> float:
+    risk, likelihood = fitted.risk(test), PartialLikelihood(test.time, test.event)
+    return optimize.minimize_scalar(lambda factor: likelihood.loss(factor * risk)).x
