@@ -12,7 +12,7 @@ from corrsurv_tf.evaluation.crossval import cross_validate
 from corrsurv_tf.evaluation.fitting import FOLDERS
 from corrsurv_tf.evaluation.results import CLINICAL, CrossValidation, is_clinical
 from corrsurv_tf.evaluation.runs import claim_for_study
-from corrsurv_tf.methods.registry import DEFAULT, PAPER, choose
+from corrsurv_tf.methods.registry import DEFAULT, PAPER, choose, recipes
 from corrsurv_tf.reporting import report, tables
 
 DEFAULT_METHODS = (DEFAULT, "ridge_cox")
@@ -42,6 +42,7 @@ def crossval(
     if group := study.evaluation.group:
         # Other groups make other folds, whose test patients the saved checkpoints were trained on.
         run["groups"] = outputs.digest(levels(data, group, "group").tolist())
+    run |= recipes([choice.label for choice in choices])
     with claim_for_study(output, study, data, _RESULTS, overwrite, **run):
         result = cross_validate(data, study, choices, output, reference)
         _write(result, output)

@@ -19,7 +19,7 @@ from corrsurv_tf.evaluation.results import CrossValidation
 from corrsurv_tf.evaluation.runs import claim_for_study
 from corrsurv_tf.evaluation.timeline import round_horizons
 from corrsurv_tf.methods.interface import Exportable, Folders
-from corrsurv_tf.methods.registry import DEFAULT, METHODS, PAPER, Choice
+from corrsurv_tf.methods.registry import DEFAULT, METHODS, PAPER, Choice, recipes
 from corrsurv_tf.metrics.over_time import check_follow_up
 from corrsurv_tf.progress import log
 from corrsurv_tf.reporting import report
@@ -107,6 +107,7 @@ def _prepared(study: Study, method: str) -> tuple[StudyData, Choice]:
 
 @contextlib.contextmanager
 def _run_folder(output: Path, study: Study, data: StudyData, overwrite: bool, **run: str) -> Iterator[None]:
+    run |= recipes([run["method"]])
     with claim_for_study(output, study, data, _RESULTS, overwrite, command="train", **run):
         outputs.write_text(output / outputs.SETTINGS_FILE, study_yaml(study))
         yield

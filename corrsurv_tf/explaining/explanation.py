@@ -85,7 +85,8 @@ def _correlations(
         rows = summaries[name].present
         values = [each[rows] for each in summaries[name].values]
         # A scaled table, where there is one: a network's own units were trained to follow the molecules.
-        numbers = min(values, key=np.ndim).reshape(rows.sum(), -1)
+        plain = [each[:, cut.plain] for each, cut in zip(values, model.cuts[name], strict=True)]
+        numbers = min(plain, key=np.ndim).reshape(rows.sum(), -1)
         tables += correlation.correlate(molecular.take(rows), name, numbers, model.risk_alone(name, values))
     table = _joined(tables, correlation.COLUMNS)
     return table.sort_values("correlation", ascending=False, kind="stable", ignore_index=True)

@@ -28,6 +28,8 @@ class Cut:
     """The training patients' mean."""
     source: np.ndarray | None = None
     """For a scaled table, the feature that each column comes from."""
+    plain: np.ndarray | slice = dataclasses.field(default_factory=lambda: slice(None))
+    """The columns that are the features themselves, and not their tails."""
 
 
 class CutModel:
@@ -99,7 +101,9 @@ class CutModel:
                 self.encoders[view], self._inputs[view][0] = layer, _like(outputs)
                 return self._inputs[view][0]
             case ScaleTable():
-                return self._cut(view, outputs, layer.source.numpy())
+                source = layer.source.numpy()
+                firsts = np.unique(np.stack([source, layer.level.numpy()]), axis=1, return_index=True)[1]
+                return self._cut(view, outputs, source=source, plain=np.sort(firsts))
             case Pool() if len(outputs.shape) == 3:  # a plain mean of embeddings is cut once it is scaled
                 return self._cut(view, outputs)
             case MaskAbsent():
@@ -110,8 +114,8 @@ class CutModel:
                 self._risks = inputs[0]
         return outputs
 
-    def _cut(self, view: str, tensor: keras.KerasTensor, source: np.ndarray | None = None) -> Any:
-        self.cuts[view].append(Cut(tensor, _like(tensor), np.zeros(tensor.shape[1:], np.float32), source))
+    def _cut(self, view: str, tensor: keras.KerasTensor, **columns: np.ndarray) -> Any:
+        self.cuts[view].append(Cut(tensor, _like(tensor), np.zeros(tensor.shape[1:], np.float32), **columns))
         return self.cuts[view][-1].after
 
 

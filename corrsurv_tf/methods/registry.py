@@ -27,6 +27,8 @@ class Entry:
     exportable: bool = False
     encoder: str | None = None
     """The frozen encoder of a patch view that names none."""
+    recipe: int = 1
+    """Raised whenever the method's results change, so that no run resumes or replaces an earlier one's."""
 
 
 def _network(name: str, takes: Callable[[list[str]], list[str]], least_views: int = 1) -> Entry:
@@ -34,7 +36,7 @@ def _network(name: str, takes: Callable[[list[str]], list[str]], least_views: in
 
 
 METHODS = {
-    DEFAULT: Entry("corrsurv:CorrSurv", network=True, exportable=True, encoder=DEFAULT_ENCODER),
+    DEFAULT: Entry("corrsurv:CorrSurv", network=True, exportable=True, encoder=DEFAULT_ENCODER, recipe=2),
     "deepcorrsurv": _network("DeepCorrSurv", lambda views: views[:2], least_views=2),
     "deepcorr_deepsurv": _network("DeepCorrDeepSurv", lambda views: views[:2], least_views=2),
     "cnn_surv": _network("CoxNetwork", lambda views: views[:1]),
@@ -77,6 +79,12 @@ class Choice:
 def frozen_encoder(study: Study, view: str, default: str | None) -> str | None:
     named = (study.views[view].encoder if view in study.views else None) or default
     return None if named == "cnn" else named
+
+
+def recipes(labels: Sequence[str]) -> dict[str, str]:
+    """What the recipes of these methods add to a run's identity. A first recipe adds nothing."""
+    names = (label.partition("/")[0].strip().lower() for label in labels)
+    return {f"the recipe of {name}": str(METHODS[name].recipe) for name in names if METHODS[name].recipe > 1}
 
 
 def choose(label: str, available: Sequence[str]) -> Choice:

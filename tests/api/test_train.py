@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import shutil
 
@@ -5,10 +6,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from corrsurv_tf.api.crossval import crossval
 from corrsurv_tf.api.evaluate import evaluate
 from corrsurv_tf.api.train import train
 from corrsurv_tf.config.loading import load_study
 from corrsurv_tf.errors import InputError
+from corrsurv_tf.methods.registry import METHODS
 from corrsurv_tf.serving.scoring import open_model
 from tests.cohorts import table_cohort, write_study
 
@@ -34,6 +37,17 @@ def finished(study, tmp_path_factory):
 @pytest.fixture
 def run(finished, tmp_path):
     return shutil.copytree(finished, tmp_path / "run")
+
+
+def test_a_new_recipe_neither_replaces_a_model_nor_resumes_folds(study, run, tmp_path, monkeypatch):
+    model = (run / "model.keras").read_bytes()
+    crossval(study(), [METHOD], tmp_path / "cv")
+    monkeypatch.setitem(METHODS, "ridge_cox", dataclasses.replace(METHODS["ridge_cox"], recipe=2))
+    with pytest.raises(InputError, match="the recipe of ridge_cox"):
+        train(study(), run, METHOD)
+    with pytest.raises(InputError, match="the recipe of ridge_cox"):
+        crossval(study(), [METHOD], tmp_path / "cv")
+    assert (run / "model.keras").read_bytes() == model
 
 
 def test_a_rerun_on_other_hardware_mends_the_export_and_clears_what_a_kill_left(study, run):

@@ -13,6 +13,7 @@ from corrsurv_tf.api.explain import explain
 from corrsurv_tf.cli.main import main
 from corrsurv_tf.config.loading import load_study
 from corrsurv_tf.explaining.correlation import correlate
+from corrsurv_tf.explaining.wiring import CutModel
 from tests.cohorts import cohort_with, table, write_study
 from tests.explaining.explained import Explained
 from tests.reporting.test_report import BROWSER_FLAGS
@@ -86,6 +87,11 @@ def test_the_gene_that_follows_the_image_is_found(default):
     assert found["correlation"][0] > 0.85 and found["correlation"][1] < 0.3
     assert list(found["feature"][found["q_value"] < 0.05]) == ["f5"]
     assert "kind: b" in set(found["feature"]) and "f19" not in set(found["feature"])
+
+
+def test_the_correlations_see_each_image_feature_once(default):
+    model = CutModel(default.model, list(default.contract.views))
+    assert [cut.source[cut.plain].tolist() for cut in model.cuts["image"]] == [list(range(6))] * 2
 
 
 def test_correlations_are_those_of_a_regression_and_ignore_noise():
