@@ -1,0 +1,3 @@
+views:
+  image: {table: image.csv}
+  genes: {table: genes.csv}
