@@ -19,7 +19,7 @@ from corrsurv_tf.evaluation.results import CrossValidation
 from corrsurv_tf.evaluation.runs import claim_for_study
 from corrsurv_tf.evaluation.timeline import round_horizons
 from corrsurv_tf.methods.interface import Exportable, Folders
-from corrsurv_tf.methods.registry import DEFAULT, METHODS, PAPER, Choice, recipes
+from corrsurv_tf.methods.registry import DEFAULT, METHODS, PAPER, Choice, method_name, recipes
 from corrsurv_tf.metrics.over_time import check_follow_up
 from corrsurv_tf.progress import log
 from corrsurv_tf.reporting import report
@@ -114,7 +114,7 @@ def _run_folder(output: Path, study: Study, data: StudyData, overwrite: bool, **
 
 
 def check_trainable(method: str) -> None:
-    name = method.partition("/")[0].strip().lower()
+    name = method_name(method)
     if name == PAPER or (name in METHODS and not METHODS[name].exportable):
         known = ", ".join(each for each, entry in METHODS.items() if entry.exportable)
         raise InputError(f"{name} is for crossval only. train takes one of: {known}.")

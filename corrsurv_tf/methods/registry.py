@@ -81,16 +81,19 @@ def frozen_encoder(study: Study, view: str, default: str | None) -> str | None:
     return None if named == "cnn" else named
 
 
+def method_name(label: str) -> str:
+    return label.partition("/")[0].strip().lower()
+
+
 def recipes(labels: Sequence[str]) -> dict[str, str]:
     """What the recipes of these methods add to a run's identity. A first recipe adds nothing."""
-    names = (label.partition("/")[0].strip().lower() for label in labels)
+    names = map(method_name, labels)
     return {f"the recipe of {name}": str(METHODS[name].recipe) for name in names if METHODS[name].recipe > 1}
 
 
 def choose(label: str, available: Sequence[str]) -> Choice:
     """Reads `NAME` or `NAME/view+view` against the `available` views, covariates included."""
-    name, restricted, listed = label.partition("/")
-    name = name.strip().lower()
+    name, (_, restricted, listed) = method_name(label), label.partition("/")
     if name not in METHODS:
         raise InputError(f'There is no method "{name}". {suggestion(name, METHODS)}')
     entry = METHODS[name]

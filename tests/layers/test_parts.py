@@ -20,7 +20,7 @@ from tests.cohorts import table_cohort
 awkward = st.sampled_from([np.nan, np.inf, -np.inf, 0, 1, 2, -3.5, 0.25, 1e9, 1e9 + 128])
 
 
-@pytest.mark.parametrize("scaling", ["standard", "rank"])
+@pytest.mark.parametrize("scaling", ["standard", "rank", "normal"])
 @given(arrays(np.float32, (14, 4), elements=awkward))
 def test_the_scaling_layer_is_the_numpy_transform(scaling, values):
     table = TableView(tuple("abcd"), values[:10], levels={"d": ("x", "y", "z")})
